@@ -1,0 +1,1 @@
+"""The catalogue of public test sets, with their checksums and reference values."""

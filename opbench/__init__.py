@@ -1,0 +1,39 @@
+"""Compare learned and classical solvers of the Orienteering Problem."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opbench.errors import InfeasibleRouteError as InfeasibleRouteError
+    from opbench.errors import InputError as InputError
+    from opbench.generators import generate as generate
+    from opbench.instance import Instance as Instance
+    from opbench.registry import list_solvers as list_solvers
+    from opbench.route import check_route as check_route
+    from opbench.solver import Context as Context
+    from opbench.solver import Solution as Solution
+    from opbench.solver import Solver as Solver
+
+# Names load on first use, so that `--help` and worker processes pay only for what they need.
+_HOMES = {
+    "Context": "solver",
+    "InfeasibleRouteError": "errors",
+    "InputError": "errors",
+    "Instance": "instance",
+    "Solution": "solver",
+    "Solver": "solver",
+    "check_route": "route",
+    "generate": "generators",
+    "list_solvers": "registry",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'opbench' has no attribute {name!r}")
+    return getattr(import_module(f"opbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

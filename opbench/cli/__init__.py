@@ -1,0 +1,35 @@
+"""The command line. Each command imports its library when it runs, so that `--help` is quick."""
+
+import sys
+
+import click
+
+from opbench.cli.list import list_command
+from opbench.errors import InputError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="opbench")
+def cli() -> None:
+    """Compare learned and classical solvers of the Orienteering Problem."""
+
+
+cli.add_command(list_command)
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="opbench", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _refuse(error.format_message())
+    except (InputError, OSError) as error:
+        _refuse(str(error))
+    except click.Abort:
+        sys.exit(130)
+
+
+def _refuse(message: str) -> None:
+    click.echo(f"error: {' '.join(message.split())}", err=True)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""Planning a run, solving its cells in isolation and storing the results."""

@@ -1,0 +1,1 @@
+"""The built-in solvers. They register through entry points, like any plugin."""

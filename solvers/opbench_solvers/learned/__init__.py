@@ -1,0 +1,1 @@
+"""Pointer networks and Pointer Q-Networks."""

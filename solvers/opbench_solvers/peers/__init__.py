@@ -1,0 +1,1 @@
+"""Other projects' solvers, each in its best configuration."""

@@ -1,0 +1,1 @@
+"""Ruin-and-recreate search, compiled with numba."""
