@@ -1,0 +1,59 @@
+"""The stored proofs of the generated sets: one small text file a set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from opbench.datasets import Reference
+from opbench.errors import InputError
+from opbench.route import exceeds
+
+FOLDER = Path(__file__).with_name("proved")
+_HEADER = ["# format 1", "fingerprint,value,bound"]
+
+
+@dataclass(frozen=True)
+class Proof:
+    value: float
+    """The prize of a route that passed the checker."""
+    bound: float
+
+    @property
+    def optimal(self) -> bool:
+        return not exceeds(self.bound, self.value)
+
+
+def read_proofs(dataset: str, folder: Path = FOLDER) -> dict[str, Proof]:
+    """A set's proofs by `opbench.datasets.reference_key`; none if it has no file."""
+    path = folder / f"{dataset}.csv"
+    if not path.exists():
+        return {}
+    lines = path.read_text(encoding="utf-8").splitlines()
+    if lines[:2] != _HEADER:
+        raise InputError(f"{path} is not in {_HEADER[0][2:]}; a newer file needs a newer opbench")
+    rows = (line.split(",") for line in lines[2:])
+    return {key: Proof(float(value), float(bound or value)) for key, value, bound in rows}
+
+
+def write_proofs(dataset: str, proofs: Mapping[str, Proof], folder: Path = FOLDER) -> None:
+    """Replace a set's file in one step. A bound is left empty where it equals the value."""
+    rows = [
+        f"{key},{float(proof.value)!r},{'' if proof.optimal else repr(float(proof.bound))}"
+        for key, proof in proofs.items()
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f"{dataset}.tmp"
+    draft.write_text("\n".join([*_HEADER, *rows, ""]), encoding="utf-8")
+    draft.replace(folder / f"{dataset}.csv")
+
+
+def proved_references(dataset: str, vertices: int, n: int) -> dict[str, Reference]:
+    """`Dataset.references` for a set whose instances all have `vertices` vertices."""
+    if n != vertices:
+        return {}
+    return {
+        key: Reference(proof.value, "optimal", "proved by opbench", proof.bound)
+        if proof.optimal
+        else Reference(proof.value, "best_known", "found by opbench", proof.bound)
+        for key, proof in read_proofs(dataset).items()
+    }

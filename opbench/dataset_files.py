@@ -1,0 +1,103 @@
+"""The user's cache of public instance files, which the project may not redistribute."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from opbench.cache import cache_folder
+from opbench.errors import InputError
+from opbench.formats.reading import find_files, read
+from opbench.instance import Instance
+
+_CONNECTIONS = 8
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    dataset: str
+    server: str
+    path: str
+    """On the server, and on any mirror of it."""
+    sha256: str
+    fingerprint: str
+    """The start of its instance's fingerprint, which survives a change of line endings."""
+
+    @property
+    def cached(self) -> Path:
+        return cache_folder() / "datasets" / self.dataset / PurePosixPath(self.path).name
+
+    def load(self) -> Instance:
+        remedy = f"run `opbench datasets fetch {self.dataset}` or `opbench datasets add DIR`"
+        if not self.cached.exists():
+            raise InputError(f"{self.cached.name} is not on this machine yet; {remedy}")
+        instance = _try_read(self.cached)
+        if instance is None or not self.holds(instance):
+            raise InputError(f"{self.cached} differs from the published instance; {remedy}")
+        return instance
+
+    def holds(self, instance: Instance) -> bool:
+        return instance.fingerprint.startswith(self.fingerprint)
+
+    def present(self) -> bool:
+        instance = _try_read(self.cached)
+        return instance is not None and self.holds(instance)
+
+
+def fetch_files(files: Sequence[DatasetFile], mirror: str | None = None) -> Iterator[DatasetFile]:
+    """Download what the cache lacks, and yield each file once it is there."""
+    pool = ThreadPoolExecutor(_CONNECTIONS)
+    try:
+        yield from pool.map(lambda file: _fetch(file, mirror or file.server), files)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def add_files(files: Sequence[DatasetFile], folder: Path) -> list[DatasetFile]:
+    """Copy those of `files` that a folder holds, under whatever names, into the cache."""
+    if not folder.exists():
+        raise InputError(f"there is no folder {folder}")
+    added = {}
+    for path in find_files(folder, tuple(sorted({file.cached.suffix for file in files}))):
+        if (instance := _try_read(path)) is not None:
+            added |= {file: path for file in files if file.holds(instance)}
+    if not added:
+        raise InputError(f"{folder} holds no unedited instance of any dataset")
+    for file, path in added.items():
+        if not file.present():
+            file.cached.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, file.cached)
+    return list(added)
+
+
+def _try_read(path: Path) -> Instance | None:
+    try:
+        return read(path)
+    except InputError:
+        return None
+
+
+def _fetch(file: DatasetFile, server: str) -> DatasetFile:
+    if file.present():
+        return file
+    import pooch
+
+    url = f"{server.rstrip('/')}/{file.path}"
+    pooch.get_logger().setLevel("WARNING")
+    file.cached.parent.mkdir(parents=True, exist_ok=True)
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    try:
+        # pooch moves a download into place only after its checksum has matched.
+        pooch.retrieve(
+            url, file.sha256, file.cached.name, file.cached.parent, downloader=downloader
+        )
+    except OSError as error:
+        raise InputError(
+            f"could not download {url} ({error}); fetch again to resume, "
+            "or give a local copy to `opbench datasets add DIR`"
+        ) from None
+    except ValueError:
+        raise InputError(f"{url} does not match its checksum, so it was not kept") from None
+    return file

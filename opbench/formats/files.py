@@ -1,0 +1,92 @@
+"""What every reader shares: size limits, text, and messages that name the file and the line."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from opbench.errors import InputError
+
+MIB = 2**20
+MAX_FILE_BYTES = 512 * MIB
+"""Room for a full matrix of OPLib's largest instance."""
+
+
+class FileError(InputError):
+    """A mistake whose message already names its file."""
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any mistake found inside."""
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        joint = ", " if re.match(r"(line|row|instance) \d", str(error)) else ": "
+        raise FileError(f"{path}{joint}{error}") from None
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror or error}") from None
+
+
+def check_bytes(size: int, limit: int, what: str = "the file") -> None:
+    if size > limit:
+        raise InputError(f"{what} is larger than the limit of {limit // MIB} MiB")
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    size = path.stat().st_size
+    check_bytes(size, limit)
+    with path.open("rb") as file:
+        data = file.read((size or limit) + 1)  # a pipe has no size
+    check_bytes(len(data), limit)
+    if not data or data.isspace():
+        raise InputError("the file is empty")
+    return data
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'line {line}: the text is not UTF-8; save it as UTF-8 ("CSV UTF-8" in Excel)'
+        ) from None
+
+
+def quoted(text: object) -> str:
+    """A piece of the user's file, short enough for a one-line message."""
+    text = str(text).strip()
+    return repr(text if len(text) <= 40 else f"{text[:37]}...")
+
+
+def finite_number(word: str, line: int, what: str) -> float:
+    try:
+        value = float(word)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        hint = ", written with a decimal point" if "," in word else ""
+        raise InputError(
+            f"line {line}: {what} is {quoted(word)}, but must be a finite number{hint}"
+        )
+    return value
+
+
+def number_row(text: str, line: int, columns: Sequence[str]) -> list[float]:
+    """One line of numbers separated by blanks, one for each of the named columns."""
+    words = text.split()
+    if len(words) != len(columns):
+        raise InputError(
+            f"line {line}: found {quoted(text)}, but expected {len(columns)} numbers: "
+            + ", ".join(columns)
+        )
+    return [finite_number(w, line, f"the {c}") for w, c in zip(words, columns, strict=True)]
+
+
+def plain_number(value: float) -> str:
+    """The shortest text that reads back as the same number: 3, not 3.0."""
+    return repr(float(value)).removesuffix(".0")

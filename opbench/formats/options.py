@@ -1,0 +1,21 @@
+"""What a user says beside a file."""
+
+from os import PathLike
+from typing import TypedDict
+
+Location = str | PathLike[str]
+OPEN_END = "open"
+
+
+class ReadOptions(TypedDict, total=False):
+    """A table of places needs `budget`. In any other file, the first three replace its own."""
+
+    budget: float | None
+    start: str | int | None
+    """A place's name in a table, and a vertex number elsewhere."""
+    end: str | int | None
+    """Like `start`, or "open" to finish anywhere."""
+    speed: float | None
+    """Distance per hour, which turns a table's costs into minutes."""
+    costs: Location | None
+    """A table of the costs from each place to each other."""
