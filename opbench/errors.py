@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A user's mistake. The command line prints its message as one line and exits with 2."""
 
 
+class SolverImportError(InputError):
+    """A solver's code failed to import. A run records that in its rows and goes on."""
+
+
 class InfeasibleRouteError(ValueError):
     """The checker refused a route; the message says why."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from opbench.errors import InputError, unknown_name
+from opbench.errors import InputError, SolverImportError, unknown_name
 from opbench.solver import Solver
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -87,11 +87,13 @@ def _load_class(spec: SolverSpec) -> type[Solver]:
         if spec.file is None:
             found = registered_solvers()[spec.name].load()
         else:
-            found = getattr(_import_file(spec.file), spec.name)
+            found = getattr(_import_file(spec.file), spec.name, None)
     except (Exception, SystemExit) as error:
-        raise InputError(
+        raise SolverImportError(
             f"solver {spec.name} failed to load: {type(error).__name__}: {error}"
         ) from error
+    if found is None:
+        raise InputError(f"{spec.file} has no class {spec.name}")
     if not (isinstance(found, type) and issubclass(found, Solver)):
         raise InputError(f"{spec.name} must be a subclass of opbench.Solver")
     return found
