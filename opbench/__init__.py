@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from opbench.instance import Instance as Instance
     from opbench.registry import list_solvers as list_solvers
     from opbench.route import check_route as check_route
+    from opbench.running.loading import load_run as load_run
+    from opbench.running.runs import run as run
     from opbench.solver import Context as Context
     from opbench.solver import Solution as Solution
     from opbench.solver import Solver as Solver
@@ -25,6 +27,8 @@ _HOMES = {
     "check_route": "route",
     "generate": "generators",
     "list_solvers": "registry",
+    "load_run": "running.loading",
+    "run": "running.runs",
 }
 __all__ = sorted(_HOMES)
 

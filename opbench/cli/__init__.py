@@ -5,6 +5,7 @@ import sys
 import click
 
 from opbench.cli.list import list_command
+from opbench.cli.run import run_command
 from opbench.errors import InputError
 
 
@@ -15,6 +16,7 @@ def cli() -> None:
 
 
 cli.add_command(list_command)
+cli.add_command(run_command)
 
 
 def main() -> None:

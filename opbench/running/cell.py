@@ -1,0 +1,118 @@
+"""A cell is one solver on one instance with one seed: its conditions, and what came of it."""
+
+import hashlib
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opbench.errors import InputError, unknown_name
+from opbench.generators import Recipe
+from opbench.instance import Instance
+
+DEVICES = ("auto", "cpu", "cuda")
+MAX_SECONDS = 1e7
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The conditions that all rows of a run share. Each is named for its option."""
+
+    time_limit: float = 10.0
+    seed: int = 0
+    threads: int = 1
+    device: str = "auto"
+    memory_limit: int | None = None
+    """Bytes."""
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        check_seconds("time limit", self.time_limit)
+        check_count("seed", self.seed, least=0)
+        check_count("thread count", self.threads)
+        if self.batch_size is not None:
+            check_count("batch size", self.batch_size)
+        if self.device not in DEVICES:
+            raise unknown_name("device", self.device, DEVICES)
+
+
+class Cell(NamedTuple):
+    instance_id: int
+    repeat: int
+    seed: int
+    source: Recipe | Instance
+
+
+class Task(NamedTuple):
+    """The cells that share one clock: a single cell, or a batch."""
+
+    cells: tuple[Cell, ...]
+    time_limit: float
+    """For each cell."""
+    batched: bool = False
+
+
+class Verdict(NamedTuple):
+    """What the checker made of an answer."""
+
+    status: str
+    prize: float | None = None
+    cost: float | None = None
+    route: str = ""
+    bound: float | None = None
+    message: str = ""
+
+
+class Outcome(NamedTuple):
+    instance_id: int
+    repeat: int
+    seed: int
+    verdict: Verdict
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    timing: str = "measured"
+    improvements: tuple[tuple[float, float], ...] = ()
+    """The seconds and the prize of each timely report that beat those before it."""
+    output: bytes = b""
+    attempted: bool = True
+    """False where the solver could not be started, so that resuming tries the cell again."""
+
+
+def not_attempted(task: Task, reason: str) -> list[Outcome]:
+    verdict = Verdict("error", message=reason)
+    return [Outcome(c.instance_id, c.repeat, c.seed, verdict, attempted=False) for c in task.cells]
+
+
+def build(source: Recipe | Instance) -> Instance:
+    return source.build() if isinstance(source, Recipe) else source
+
+
+def cell_seed(run_seed: int, fingerprint: str, repeat: int) -> int:
+    digest = hashlib.sha256(f"{run_seed} {fingerprint}".encode()).digest()
+    # An odd step gives every repeat a seed of its own.
+    return (int.from_bytes(digest[:4]) + repeat * 1_327_217_885) % 2**31
+
+
+def grace(time_limit: float) -> float:
+    """How long after its deadline a route still counts: a solver needs a moment to return."""
+    return min(max(time_limit / 10, 0.05), 1.0)
+
+
+def parse_memory(size: str | float) -> int:
+    """The bytes in `500MB` or `4G`, in powers of 1024. A bare number counts megabytes."""
+    found = re.fullmatch(r"(\d+\.?\d*)\s*(?:([MGT])(?:I?B)?)?", str(size).strip().upper())
+    if not found or float(found[1]) == 0:
+        raise InputError(f"the memory limit is {size!r}, but must be a size such as 500MB or 4GB")
+    return int(float(found[1]) * 1024 ** (2 + "MGT".index(found[2] or "M")))
+
+
+def check_seconds(name: str, seconds: float) -> None:
+    if math.isnan(seconds) or not 0 < seconds <= MAX_SECONDS:
+        raise InputError(
+            f"the {name} is {seconds:g}, but must be above 0 and at most {MAX_SECONDS:,.0f} seconds"
+        )
+
+
+def check_count(name: str, count: int, least: int = 1) -> None:
+    if count < least or count != int(count):
+        raise InputError(f"the {name} is {count}, but must be a whole number from {least} up")

@@ -1,0 +1,127 @@
+"""What makes a solver the same solver when a run resumes: its parameters and its code."""
+
+import dataclasses
+import hashlib
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from opbench.registry import registered_solvers
+from opbench.running.entrant import Entrant
+from opbench.running.sources import imported_sources
+from opbench.solver import Solver
+
+
+def parameters(solver: Solver) -> dict[str, Any]:
+    if dataclasses.is_dataclass(solver):
+        return plain(
+            {f.name: getattr(solver, f.name) for f in dataclasses.fields(solver) if f.init}
+        )
+    return plain(vars(solver))
+
+
+def plain(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The same as JSON holds it, where a hash stands for anything but a number or a text."""
+    return {str(name): _plain(value) for name, value in values.items()}
+
+
+def source_hash(entrant: Entrant, solver: Solver) -> str:
+    home = type(solver).__module__
+    if entrant.sources:
+        return _digest(entrant.sources)
+    if not _importable(type(solver)):
+        return _digest(type(solver))
+    file = Path(str(sys.modules[home].__file__))
+    root = file.parents[home.count(".") + (file.name == "__init__.py")]
+    installed = root.name in ("site-packages", "dist-packages")
+    return _digest(imported_sources(file, root, home.partition(".")[0] if installed else ""))
+
+
+def is_built_in(entrant: Entrant, solver: Solver) -> bool:
+    target = f"{type(solver).__module__}:{type(solver).__qualname__}"
+    return entrant.file is None and any(
+        point.value == target and point.dist is not None and point.dist.name == "opbench"
+        for point in registered_solvers().values()
+    )
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, PurePath | str):
+        return str(value)
+    return f"{type(value).__name__} {_digest(value)[:16]}"
+
+
+def _importable(definition: type | FunctionType) -> bool:
+    module = sys.modules.get(definition.__module__)
+    found = getattr(module, definition.__name__, None)
+    return found is definition and hasattr(module, "__file__")
+
+
+def _digest(value: object) -> str:
+    digest = hashlib.sha256()
+    for token in _tokens(value, {}):
+        digest.update(token.encode(errors="replace") + b"\0")
+    return digest.hexdigest()
+
+
+def _tokens(value: Any, seen: dict[int, object]) -> Iterator[str]:
+    """A value's content, free of addresses, file names and line numbers, unlike its pickle."""
+    parts = _parts(value)
+    if parts is None:
+        yield value if isinstance(value, str) else re.sub(r" at 0x\w+", "", repr(value))
+        return
+    yield type(value).__name__
+    if isinstance(value, tuple) or id(value) not in seen:
+        seen[id(value)] = value
+        for part in parts:
+            yield from _tokens(part, seen)
+
+
+def _parts(value: Any) -> list[Any] | None:
+    if isinstance(value, type | FunctionType):
+        if _importable(value) or value.__module__ == "builtins":
+            return [value.__module__, value.__qualname__]
+        return _class_parts(value) if isinstance(value, type) else _function_parts(value)
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
+    if isinstance(value, ModuleType):
+        return [value.__name__]
+    if isinstance(value, Mapping):
+        return sorted(value.items(), key=lambda item: repr(item[0]))
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(value) if isinstance(value, list | tuple) else sorted(value, key=repr)
+    if hasattr(value, "tolist"):  # an array or a tensor
+        return [repr(value.tolist())]
+    for wrapped in ("__wrapped__", "fget", "func"):  # decorators, properties and partials
+        if hasattr(value, wrapped):
+            return [getattr(value, name, None) for name in (wrapped, "args", "keywords")]
+    library = type(value).__module__.partition(".")[0] in sys.stdlib_module_names
+    return [type(value), vars(value)] if hasattr(value, "__dict__") and not library else None
+
+
+def _class_parts(definition: type) -> list[Any]:
+    members = {
+        name: member
+        for name, member in vars(definition).items()
+        if not name.startswith(("__", "_abc")) or name in ("__init__", "__post_init__", "__call__")
+    }
+    return [definition.__bases__, members]
+
+
+def _function_parts(function: FunctionType) -> list[Any]:
+    parts: list[Any] = [function.__code__, function.__defaults__, function.__kwdefaults__]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not assigned yet
+            parts.append(cell.cell_contents)
+    # A function that was sent by value has only those globals that the sent code names.
+    return [*parts, {k: v for k, v in function.__globals__.items() if not k.startswith("__")}]

@@ -1,0 +1,67 @@
+"""From a solver's claims to a row. It runs outside the solver's process, on its own instance."""
+
+from collections.abc import Sequence
+
+from opbench.errors import InfeasibleRouteError
+from opbench.instance import Instance
+from opbench.route import CheckedRoute, check_route, exceeds
+from opbench.running.cell import Verdict
+from opbench.running.protocol import Answer, Report
+
+
+class Judge:
+    """Follows one cell: its reports as they come, then its answer."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.improvements: list[tuple[float, float]] = []
+        self._best: CheckedRoute | None = None
+        self._refusal = ""
+
+    def hear(self, report: Report) -> None:
+        checked = self._check(report.route)
+        if checked and (self._best is None or checked.prize > self._best.prize):
+            self._best = checked
+            self.improvements.append((report.seconds, checked.prize))
+
+    def decide(self, answer: Answer) -> Verdict:
+        if answer.kind == "cut_off":
+            if self._best:
+                return _accept(self._best, None, f"{answer.message}; its best report stands")
+            if self._refusal:
+                return Verdict("infeasible", message=f"{answer.message}; {self._refusal}")
+            return Verdict("timeout", message=answer.message)
+        if answer.kind != "route":
+            return Verdict(answer.kind, message=answer.message)
+        checked = self._check(answer.route)
+        if checked is None:
+            route = route_text(answer.route or ())
+            return Verdict("infeasible", route=route, bound=answer.bound, message=self._refusal)
+        if self._best and exceeds(self._best.prize, checked.prize):
+            return _accept(self._best, answer.bound, "a report was better than the answer")
+        return _accept(checked, answer.bound, "")
+
+    def _check(self, route: list[int] | None) -> CheckedRoute | None:
+        if route is None:
+            self._refusal = "the route is not a list of whole vertex numbers"
+            return None
+        try:
+            return check_route(self.instance, route)
+        except InfeasibleRouteError as error:
+            self._refusal = str(error)
+            return None
+
+
+def judge_route(instance: Instance, route: Sequence[int], bound: float | None = None) -> Verdict:
+    return Judge(instance).decide(Answer("route", list(route), bound))
+
+
+def route_text(route: Sequence[int]) -> str:
+    return " ".join(map(str, route))
+
+
+def _accept(checked: CheckedRoute, bound: float | None, message: str) -> Verdict:
+    prize = checked.prize
+    proved = bound is not None and not exceeds(bound, prize) and not exceeds(prize, bound)
+    status = "optimal" if proved else "feasible"
+    return Verdict(status, prize, checked.cost, route_text(checked.route), bound, message)

@@ -1,0 +1,187 @@
+"""From one or more stores to the record that reports are made from."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from opbench.errors import InputError
+from opbench.instance import Instance
+from opbench.record import COLUMNS, Invocation, RunRecord, SolverRecord
+from opbench.running.references import score
+from opbench.running.store import Store, load_instance, read_settings, reading
+
+CHUNK_ROWS = 50_000
+_NUMBERS = ("prize", "cost", "bound", "seconds", "cpu_seconds", "reference", "found", "proved")
+_INSTANCES = """
+    SELECT id, name, fingerprint, dataset, n, budget, total_prize,
+        reference, reference_kind, reference_source,
+        prize AS found, CASE status WHEN 'optimal' THEN prize END AS proved
+    FROM instances LEFT JOIN proofs ON instance = id ORDER BY id
+"""
+
+
+@dataclass(frozen=True)
+class _Contents:
+    folder: Path
+    settings: dict[str, Any]
+    solvers: dict[int, tuple[str, SolverRecord]]
+    instances: pd.DataFrame
+    rows: pd.DataFrame
+    invocations: list[Invocation]
+    missing_cells: int
+
+
+def load_run(*folders: str | PathLike[str]) -> RunRecord:
+    """Read runs without solving anything. Several are combined, with references in common."""
+    distinct = {
+        Path(folder).expanduser().resolve(): Path(folder).expanduser() for folder in folders
+    }
+    if not distinct:
+        raise InputError("no run's folder was given")
+    runs = [_read(folder) for folder in distinct.values()]
+    instances, positions = _merge_instances(runs)
+    solvers, labels = _merge_solvers(runs)
+    rows = _merge_rows(runs, positions, labels, list(solvers))
+    facts = instances[["name", "n", "budget", "dataset", "total_prize"]].take(rows["instance"])
+    scores = score(rows, instances)
+    facts = facts.rename(columns={"name": "instance"}).reset_index(drop=True)
+    table = rows.assign(**scores, **{str(column): values for column, values in facts.items()})
+    return RunRecord(
+        rows=table[list(COLUMNS)],
+        improvements=_improvements(rows["improvements"].dropna()),
+        solvers=solvers,
+        time_limit=max(run.settings.get("time_limit", 0.0) for run in runs),
+        invocations=[invocation for run in runs for invocation in run.invocations],
+        missing_cells=sum(run.missing_cells for run in runs),
+        load_instance=_instance_loader([run.folder.resolve() for run in runs], instances),
+    )
+
+
+def _read(folder: Path) -> _Contents:
+    with reading(folder) as store:
+        solvers = {
+            solver_id: (name, SolverRecord(json.loads(parameters), json.loads(facts), seconds))
+            for solver_id, name, parameters, facts, seconds, _ in store.execute(
+                "SELECT * FROM solvers ORDER BY id"
+            )
+        }
+        invocations = [
+            Invocation(command, started, json.loads(machine), json.loads(versions))
+            for _, command, started, machine, versions in store.execute("SELECT * FROM invocations")
+        ]
+        instances = _frame(store, _INSTANCES)
+        rows = _frame(store, "SELECT results.*, built_in FROM results JOIN solvers ON solver = id")
+        if rows.empty:
+            raise InputError(f"the run in {folder} has no results yet")
+        missing = _missing_cells(store, rows, int(instances["id"].max()))
+        return _Contents(
+            folder, read_settings(store), solvers, instances, rows, invocations, missing
+        )
+
+
+def _frame(store: Store, query: str) -> pd.DataFrame:
+    """A query's result, read in parts and with repeated texts shared, to spare memory."""
+    parts = []
+    for part in pd.read_sql_query(query, store, chunksize=CHUNK_ROWS):
+        for column in part.columns.intersection(
+            ["status", "timing", "dataset", "reference_source"]
+        ):
+            codes, texts = pd.factorize(part[column])
+            part[column] = texts.take(codes)
+        parts.append(part.astype({name: float for name in _NUMBERS if name in part}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _missing_cells(store: Store, rows: pd.DataFrame, last_instance: int) -> int:
+    wanted: dict[int, Any] = {}
+    for solver_ids, instance_ids, repeats in store.execute("SELECT * FROM plans ORDER BY repeats"):
+        for solver_id in json.loads(solver_ids):
+            counts = wanted.setdefault(solver_id, np.zeros(last_instance + 1, dtype=int))
+            counts[json.loads(instance_ids)] = repeats
+    missing = 0
+    for solver_id, counts in wanted.items():
+        own = rows.loc[rows["solver"] == solver_id, ["instance", "repeat"]]
+        missing += int(counts.sum() - (own["repeat"] < counts[own["instance"]]).sum())
+    return missing
+
+
+def _merge_instances(runs: list[_Contents]) -> tuple[pd.DataFrame, list["pd.Series[int]"]]:
+    """Each instance once under a name of its own, and for each run its ids' positions there."""
+    every = pd.concat(
+        [run.instances.assign(run=k) for k, run in enumerate(runs)], ignore_index=True
+    )
+    groups = every.groupby(["name", "fingerprint"], sort=False)
+    every["position"] = groups.ngroup()
+    every[["found", "proved"]] = groups[["found", "proved"]].transform("max")
+    # Of two stored references for one instance, the higher is the later knowledge.
+    ranked = every.sort_values(["reference", "reference_kind"], ascending=False, kind="stable")
+    instances = ranked.drop_duplicates("position").set_index("position").sort_index()
+    namesake = instances["name"].duplicated(keep=False)
+    instances.loc[namesake, "name"] += "~" + instances.loc[namesake, "fingerprint"].str[:8]
+    return instances, [own.set_index("id")["position"] for _, own in every.groupby("run")]
+
+
+def _merge_solvers(runs: list[_Contents]) -> tuple[dict[str, SolverRecord], list[dict[int, str]]]:
+    """Solvers of one name are one only if their code and their conditions were the same."""
+    one_limit = len({run.settings["time_limit"] for run in runs}) == 1
+    solvers: dict[str, SolverRecord] = {}
+    known: dict[str, str] = {}
+    labels: list[dict[int, str]] = []
+    for run in runs:
+        labels.append({})
+        conditions = run.settings | {"seed": None}
+        with_rows = set(run.rows["solver"].unique())
+        for solver_id, (name, record) in run.solvers.items():
+            if solver_id not in with_rows:
+                continue
+            facts = [name, record.parameters, record.provenance, conditions]
+            identity = json.dumps(facts, sort_keys=True)
+            if identity not in known:
+                label = name if one_limit else f"{name} @ {run.settings['time_limit']:g} s"
+                known[identity] = f"{label} ({run.folder})" if label in solvers else label
+                solvers[known[identity]] = record
+            labels[-1][solver_id] = known[identity]
+    return solvers, labels
+
+
+def _merge_rows(
+    runs: list[_Contents],
+    positions: list["pd.Series[int]"],
+    labels: list[dict[int, str]],
+    solvers: list[str],
+) -> pd.DataFrame:
+    parts = []
+    for run, position, label in zip(runs, positions, labels, strict=True):
+        rank = {solver_id: solvers.index(name) for solver_id, name in label.items()}
+        instance, solver = run.rows["instance"].map(position), run.rows["solver"].map(rank)
+        parts.append(run.rows.assign(instance=instance, solver=solver))
+    rows = pd.concat(parts, ignore_index=True)
+    if len(runs) > 1:  # a cell that two runs share counts once; other seeds become repeats
+        rows = rows.drop_duplicates(["instance", "solver", "repeat", "seed"])
+        rows["repeat"] = rows.groupby(["instance", "solver"]).cumcount()
+    rows = rows.sort_values(["instance", "solver", "repeat"], ignore_index=True)
+    return rows.assign(solver=pd.Index(solvers).take(rows["solver"].to_numpy()))
+
+
+def _improvements(stored: "pd.Series[Any]") -> pd.DataFrame:
+    steps = [json.loads(text) for text in stored]
+    numbers = np.array([step for row in steps for step in row], dtype=float).reshape(-1, 2)
+    row = np.repeat(stored.index.to_numpy(int), np.array(list(map(len, steps)), dtype=int))
+    return pd.DataFrame({"row": row, "seconds": numbers[:, 0], "prize": numbers[:, 1]})
+
+
+def _instance_loader(folders: list[Path], instances: pd.DataFrame) -> Callable[[str], Instance]:
+    homes = instances.set_index("name")[["run", "id"]]
+
+    def load(name: str) -> Instance:
+        run, instance_id = homes.to_numpy()[homes.index.get_loc(name)].tolist()
+        with reading(folders[run]) as store:
+            return load_instance(store, instance_id)
+
+    return load

@@ -1,0 +1,52 @@
+"""The hardware and the libraries that results were made with."""
+
+import math
+import platform
+import re
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+
+from opbench.running.posix import allowed_cores
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within a container's quota."""
+    cores = len(allowed_cores())
+    with suppress(OSError, ValueError):  # no control group, or no quota ("max")
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return max(1, min(cores, math.floor(quota / period)))
+    return cores
+
+
+def describe_machine() -> dict[str, str]:
+    facts = {
+        "processor": _processor(),
+        "cores": str(psutil.cpu_count()),
+        "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        "system": f"{platform.system()} {platform.machine()}",
+    }
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        facts["gpu"] = torch.cuda.get_device_name()
+    return facts
+
+
+def loaded_versions() -> dict[str, str]:
+    """The versions of Python, of opbench and of the libraries that this process has imported."""
+    versions = {"python": platform.python_version(), "opbench": metadata.version("opbench")}
+    for name in sorted(sys.modules):
+        if "." not in name and not name.startswith("_") and name not in sys.stdlib_module_names:
+            with suppress(metadata.PackageNotFoundError):
+                versions[name] = metadata.version(name)
+    return versions
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            return model[1]
+    return platform.processor() or platform.machine()

@@ -1,0 +1,140 @@
+"""Enters a command into a store: refuses what would mix unlike rows, and finds the missing ones."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from itertools import islice
+from typing import NamedTuple
+
+from opbench.datasets import find_reference
+from opbench.errors import InputError
+from opbench.generators import Recipe
+from opbench.instance import Instance
+from opbench.running import stored_instance
+from opbench.running.cell import Cell, Settings, Task, build, cell_seed
+from opbench.running.protocol import Description
+from opbench.running.selection import Selected
+from opbench.running.store import Store, read_settings, save_solver
+
+logger = logging.getLogger("opbench")
+
+
+class Planned(NamedTuple):
+    instance_id: int
+    fingerprint: str
+    source: Recipe | Instance
+
+
+def enter_settings(store: Store, settings: Settings) -> None:
+    change = first_change(read_settings(store), asdict(settings))
+    if change and store.execute("SELECT 1 FROM results WHERE attempted").fetchone():
+        name, before, now = change
+        raise InputError(
+            f"this folder's rows were made with --{name.replace('_', '-')} {before}, "
+            f"not {now}; keep that setting or choose another --out"
+        )
+    rows = [(name, json.dumps(value)) for name, value in asdict(settings).items()]
+    store.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
+
+
+def enter_solver(store: Store, name: str, description: Description | None) -> int:
+    """The solver's id. It has no description if it could not be set up."""
+    stored = store.execute(
+        "SELECT id, parameters, provenance FROM solvers WHERE name = ? "
+        "AND EXISTS (SELECT 1 FROM results WHERE solver = solvers.id AND attempted)",
+        [name],
+    ).fetchone()
+    if stored is None:
+        if description is None:
+            return save_solver(store, name, {}, {})
+        facts = (description.parameters, description.provenance, description.setup_seconds)
+        return save_solver(store, name, *facts, description.built_in)
+    if description:
+        change = first_change(json.loads(stored[1]), description.parameters)
+        if change := change or first_change(json.loads(stored[2]), description.provenance):
+            raise InputError(
+                f"solver {name} has changed since this folder's rows were made: its {change[0]} "
+                f"was {change[1]:.40} and is now {change[2]:.40}; choose another --out"
+            )
+    return int(stored[0])
+
+
+def first_change(
+    before: Mapping[str, object], now: Mapping[str, object]
+) -> tuple[str, str, str] | None:
+    for name in {**before, **now}:
+        old, new = (str(values.get(name)) for values in (before, now))
+        if old != new and before.get(name) != now.get(name):
+            return name, old, new
+    return None
+
+
+def enter_instances(store: Store, selected: Iterable[Selected]) -> list[Planned]:
+    """An instance is its name and its content together, so a namesake gets rows of its own."""
+    known = {
+        (name, fingerprint): instance_id
+        for instance_id, name, fingerprint in store.execute(
+            "SELECT id, name, fingerprint FROM instances"
+        )
+    }
+    earlier_names = {name for name, _ in known}
+    planned: dict[int, Planned] = {}
+    changed = []
+    for source, dataset in selected:
+        instance = build(source)
+        key = (instance.name.encode(errors="replace").decode(), instance.fingerprint)
+        if key not in known:
+            known[key] = _save_instance(store, key, instance, source, dataset)
+            changed += [key[0]] if key[0] in earlier_names else []
+        planned[known[key]] = Planned(known[key], instance.fingerprint, source)
+    if changed:
+        logger.warning(
+            f"{len(changed)} of the instances, such as {changed[0]}, differ from those of the same "
+            "name in this folder; they get rows of their own"
+        )
+    return list(planned.values())
+
+
+def _save_instance(
+    store: Store, key: tuple[str, str], instance: Instance, source: Recipe | Instance, dataset: str
+) -> int:
+    found = find_reference(instance)
+    reference = (found.value, found.kind, found.source) if found else (None, "", "")
+    facts = (dataset, instance.n, instance.budget, float(instance.prizes.sum()))
+    added = store.execute(
+        "INSERT INTO instances VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*key, *facts, *reference, stored_instance.pack(source)),
+    )
+    assert added.lastrowid is not None
+    return added.lastrowid
+
+
+def enter_plan(store: Store, solver_ids: list[int], planned: list[Planned], repeats: int) -> None:
+    plan = (json.dumps(solver_ids), json.dumps([item.instance_id for item in planned]), repeats)
+    store.execute("INSERT INTO plans SELECT ?, ?, ? EXCEPT SELECT * FROM plans", plan)
+
+
+def missing_tasks(
+    planned: list[Planned],
+    repeats: int,
+    done: set[tuple[int, int]],
+    settings: Settings,
+    batches: bool,
+) -> tuple[Iterator[Task], int]:
+    """One solver's tasks, made as they are needed, and the number of their cells."""
+    size = settings.batch_size if batches else None
+
+    def tasks() -> Iterator[Task]:
+        for repeat in range(repeats):
+            cells = (
+                Cell(instance_id, repeat, cell_seed(settings.seed, fingerprint, repeat), source)
+                for instance_id, fingerprint, source in planned
+                if (instance_id, repeat) not in done
+            )
+            while group := tuple(islice(cells, size or 1)):
+                yield Task(group, settings.time_limit, batched=size is not None)
+
+    ids = {item.instance_id for item in planned}
+    finished = sum(instance_id in ids and repeat < repeats for instance_id, repeat in done)
+    return tasks(), len(planned) * repeats - finished

@@ -1,0 +1,90 @@
+"""Spends a run's allowance on proving optima, outside every solver's clock."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from opbench.running.cell import Cell, Outcome, Settings, Task
+from opbench.running.entrant import Entrant
+from opbench.running.plan import Planned
+from opbench.running.pool import Pool, Site
+from opbench.running.store import Store
+from opbench.running.supervisor import Assignment
+
+PROVER = "bnc"
+MAX_VERTICES = 200
+# Each attempt gets an even share of what is left, or this fraction if that is more: among
+# many instances, some proofs are worth more than every attempt cut short.
+LEAST_SHARE = 1 / 20
+MOST_SHARE = 0.85
+# A second attempt starts from nothing, so it needs this many times as long to be worth making.
+WORTHWHILE_GROWTH = 1.5
+
+logger = logging.getLogger("opbench")
+
+_UNPROVED = f"""
+    SELECT id, coalesce(proofs.time_limit, 0) FROM instances LEFT JOIN proofs ON instance = id
+    WHERE n <= {MAX_VERTICES} AND reference_kind != 'optimal' AND proofs.status IS NOT 'optimal'
+    AND id NOT IN (
+        SELECT instance FROM results
+        WHERE status = 'optimal' AND solver IN (SELECT id FROM solvers WHERE built_in)
+    )
+    ORDER BY reference IS NOT NULL, n, id
+"""
+
+
+def prove(
+    store: Store,
+    site: Site,
+    planned: list[Planned],
+    allowance: float,
+    show: Callable[[int, int], None],
+) -> None:
+    """`show` hears how many of how many instances are proved."""
+    deadline = time.perf_counter() + allowance
+    sources = {item.instance_id: item.source for item in planned}
+    tried = {i: seconds for i, seconds in store.execute(_UNPROVED) if i in sources}
+    total = len(tried)
+    if not _next_round(tried, allowance, site)[1]:
+        return
+    show(0, total)
+    with Pool(site, [Assignment(Entrant(PROVER, PROVER), Settings(), allowance)]) as pool:
+        pool.set_up()
+        [team] = pool.teams
+        if team.failure or not (team.description and team.description.built_in):
+            late = time.perf_counter() >= deadline
+            reason = team.failure.reason if team.failure else f"{PROVER} is not the built-in one"
+            reason = f"--prove {allowance:g} ran out while compiling" if late else reason
+            logger.warning(f"no reference was proved: {reason}")
+            return
+        while True:
+            limit, chosen = _next_round(tried, deadline - time.perf_counter(), site)
+            if not chosen:
+                return
+            pool.give(
+                team, (Task((Cell(i, 0, 0, sources[i]),), limit) for i in chosen), len(chosen)
+            )
+            for arrived in pool.results(deadline):
+                _save(store, [found for _, batch in arrived for found in batch], limit, tried)
+                show(total - len(tried), total)
+
+
+def _next_round(tried: dict[int, float], seconds: float, site: Site) -> tuple[float, list[int]]:
+    """The time limit of the next attempts, and the instances that it is worth trying on."""
+    share = max(site.lanes(), 1) / max(len(tried), 1)
+    limit = seconds * min(max(share, LEAST_SHARE), MOST_SHARE)
+    return limit, [i for i, before in tried.items() if limit > before * WORTHWHILE_GROWTH]
+
+
+def _save(store: Store, outcomes: list[Outcome], limit: float, tried: dict[int, float]) -> None:
+    with store:
+        for outcome in outcomes:
+            status, prize, _, route, bound, _ = outcome.verdict
+            if outcome.attempted:
+                store.execute(
+                    "INSERT OR REPLACE INTO proofs VALUES (?, ?, ?, ?, ?, ?)",
+                    (outcome.instance_id, limit, status, prize, route, bound),
+                )
+            tried[outcome.instance_id] = limit
+            if status == "optimal":
+                del tried[outcome.instance_id]

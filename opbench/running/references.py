@@ -1,0 +1,73 @@
+"""What each row's gap is measured against, and which claims the checked routes contradict."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from opbench.instance import Floats
+from opbench.route import PRIZE_TOLERANCE
+
+
+def score(rows: pd.DataFrame, instances: pd.DataFrame) -> dict[str, NDArray[Any]]:
+    """The columns that depend on all of an instance's rows.
+
+    `rows.instance` is a position in `instances`, which has the stored `reference` with its kind
+    and source, and the prover's `found` prize and `proved` optimum. Namesakes apart, instances
+    with one `fingerprint` are one problem.
+    """
+    problem, problems = pd.factorize(instances["fingerprint"])
+    of_row = problem[rows["instance"].to_numpy()]
+    prize, bound = rows["prize"].to_numpy(float), rows["bound"].to_numpy(float)
+
+    def largest(values: Floats, where: NDArray[Any]) -> Floats:
+        found = np.full(len(problems), np.nan)
+        np.fmax.at(found, where, values)
+        return found[of_row]
+
+    def of_instance(column: str) -> NDArray[Any]:
+        return np.asarray(instances[column].to_numpy()[rows["instance"].to_numpy()])
+
+    best_row = largest(prize, of_row)
+    stored, stored_kind = of_instance("reference").astype(float), of_instance("reference_kind")
+    attained = np.fmax(best_row, largest(instances["found"].to_numpy(float), problem))
+    attained = np.fmax(attained, stored)
+    false_bound = _exceeds(attained, bound)
+    claimed = (rows["status"] == "optimal").to_numpy()
+    claim = np.fmax(
+        largest(np.where(claimed & rows["built_in"].to_numpy(bool), prize, np.nan), of_row),
+        largest(instances["proved"].to_numpy(float), problem),
+    )
+    proved = ~np.isnan(claim) & ~_exceeds(attained, claim) & (stored_kind != "optimal")
+    listed = ~np.isnan(stored) & ~proved
+    reference = np.select([proved, listed], [claim, stored], best_row)
+    beats_stored = _exceeds(prize, stored)
+    contradicts = (beats_stored & (stored_kind == "optimal")) | (_exceeds(prize, claim) & ~proved)
+    flags = [false_bound, contradicts, beats_stored]
+    return {
+        "status": _pick([claimed & false_bound], ["feasible"], rows["status"].to_numpy(object)),
+        "reference": reference,
+        "reference_kind": _pick([proved, listed], ["optimal", stored_kind], "best_in_run"),
+        "reference_source": _pick(
+            [proved, listed], ["proved in this run", of_instance("reference_source")], ""
+        ),
+        "gap_percent": _gaps(prize, reference),
+        "flag": _pick(flags, ["false_bound", "contradiction", "new_record"], ""),
+    }
+
+
+def _exceeds(prize: Floats, other: Floats) -> NDArray[np.bool_]:
+    return prize - other > PRIZE_TOLERANCE * np.abs(other)
+
+
+def _gaps(prize: Floats, reference: Floats) -> Floats:
+    differs = _exceeds(reference, prize) | _exceeds(prize, reference)
+    gaps = 100 * (reference - prize) / np.where(reference > 0, reference, np.fmax(prize, 1e-300))
+    return np.where(np.isnan(prize), 100.0, np.where(differs, gaps, 0.0))
+
+
+def _pick(conditions: list[NDArray[Any]], choices: list[Any], otherwise: Any) -> NDArray[Any]:
+    """`np.select` for text, kept as objects: a million copies of a citation would not fit."""
+    as_objects = [np.asarray(choice, dtype=object) for choice in choices]
+    return np.select(conditions, as_objects, np.asarray(otherwise, dtype=object))

@@ -1,0 +1,164 @@
+"""`run`: from options to a folder with a store and a report."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from rich.progress import Progress
+
+from opbench.errors import InputError
+from opbench.formats.options import ReadOptions
+from opbench.running import proving
+from opbench.running.cell import Settings, check_count, check_seconds, parse_memory
+from opbench.running.entrant import Solvers, entrants
+from opbench.running.folder import check_folder, make_folder
+from opbench.running.machine import usable_cores
+from opbench.running.plan import Planned, enter_instances
+from opbench.running.pool import Pool, Site
+from opbench.running.progress import counted, progress_display
+from opbench.running.selection import Instances, select
+from opbench.running.solving import Solving
+from opbench.running.store import Store, writing
+from opbench.running.supervisor import DEFAULT_SETUP_LIMIT, Assignment
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger("opbench")
+
+
+def run(
+    solvers: Solvers,
+    instances: Instances | None = None,
+    *,
+    n: int | Iterable[int] | None = None,
+    family: str | None = None,
+    budget_scale: float | None = None,
+    dataset: str | Iterable[str] | None = None,
+    count: int | None = None,
+    seed: int = 0,
+    repeats: int = 1,
+    time_limit: float = 10.0,
+    jobs: int | None = None,
+    threads: int = 1,
+    device: str = "auto",
+    memory_limit: str | float | None = None,
+    setup_limit: float = DEFAULT_SETUP_LIMIT,
+    batch_size: int | None = None,
+    prove: float = 10.0,
+    scheduler: str | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: bool = True,
+    summary: bool = False,
+    **read_options: Unpack[ReadOptions],
+) -> "pd.DataFrame":
+    """Run every solver on every instance, write the report, and return the rows of results.csv.
+
+    A solver is a text as the command line takes it, or a `Solver` object; a mapping gives them
+    names. An instance is a file, a folder or an `Instance`. The other arguments are the options
+    of `opbench run`. The rows' `attrs["folder"]` says where the run is.
+    """
+    for name in read_options.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"run() got an unexpected keyword argument {name!r}")
+    memory = None if memory_limit is None else parse_memory(memory_limit)
+    settings = Settings(time_limit, seed, threads, device, memory, batch_size)
+    _check_options(repeats, jobs, setup_limit, prove)
+    assignments = [Assignment(entrant, settings, setup_limit) for entrant in entrants(solvers)]
+    folder = None if out is None else Path(out).expanduser()
+    if folder:
+        check_folder(folder)
+    selected = select(
+        n=n,
+        family=family,
+        budget_scale=budget_scale,
+        dataset=dataset,
+        instances=instances,
+        count=count,
+        seed=seed,
+        read_options=read_options,
+    )
+    with _site(scheduler, jobs, threads) as site, Pool(site, assignments) as pool:
+        _set_up(pool, progress)
+        folder = make_folder(folder)
+        with writing(folder) as store:
+            solving = Solving(store, folder, pool, settings)
+            try:
+                with pool, progress_display(progress) as display:
+                    planned = enter_instances(store, counted(display, selected, "instances"))
+                    solving.solve(planned, repeats, display)
+                    pool.close()
+                    _prove(store, site, planned, prove, display)
+            except KeyboardInterrupt:
+                store.rollback()
+                logger.warning(f"interrupted; the same command with --out {folder} resumes")
+                if store.execute("SELECT 1 FROM results").fetchone():
+                    publish(folder, summary)
+                raise
+            del selected, planned  # the report needs the memory more
+            return publish(folder, summary)
+
+
+def publish(folder: Path, summary: bool) -> "pd.DataFrame":
+    """Write a folder's report from its store, and return its rows."""
+    # pandas and the plotting libraries load only now, so a user's mistake is answered sooner.
+    from opbench.reporting import print_summary, write_report
+    from opbench.running.loading import load_run
+
+    record = load_run(folder)
+    page = write_report(record, folder)
+    if summary:
+        print_summary(record)
+        print(f"Report: {page}")
+    record.rows.attrs["folder"] = str(folder)
+    return record.rows
+
+
+def _check_options(repeats: int, jobs: int | None, setup_limit: float, prove: float) -> None:
+    check_count("number of repeats", repeats)
+    check_seconds("set-up limit", setup_limit)
+    if jobs is not None:
+        check_count("number of jobs", jobs)
+    if prove != 0:
+        check_seconds("allowance for proofs", prove)
+
+
+@contextmanager
+def _site(scheduler: str | None, jobs: int | None, threads: int) -> Iterator[Site]:
+    if scheduler is not None:
+        from opbench.running.cluster import cluster_site
+
+        with cluster_site(scheduler, jobs) as site:
+            yield site
+        return
+    cores = usable_cores()
+    lanes = jobs or max(cores // threads, 1)
+    if lanes * threads > cores:
+        logger.warning(f"{lanes * threads} threads on {cores} usable cores will inflate the times")
+    yield Site(lambda: lanes)
+
+
+def _set_up(pool: Pool, progress: bool) -> None:
+    with progress_display(progress, transient=True) as display:
+        display.add_task("setting up the solvers", total=None)
+        pool.set_up()
+    failures = {team.name: team.failure for team in pool.teams if team.failure}
+    for name, failure in sorted(failures.items(), key=lambda item: not item[1].users_mistake):
+        if failure.users_mistake or len(failures) == len(pool.teams):
+            named = failure.reason.startswith("solver ")
+            raise InputError(failure.reason if named else f"solver {name}: {failure.reason}")
+
+
+def _prove(
+    store: Store, site: Site, planned: list[Planned], allowance: float, display: Progress
+) -> None:
+    bar = display.add_task("proofs", visible=False)
+    proving.prove(
+        store,
+        site,
+        planned,
+        allowance,
+        lambda proved, total: display.update(bar, completed=proved, total=total, visible=True),
+    )

@@ -1,0 +1,72 @@
+"""From the options that choose instances to the instances, or their recipes."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from opbench.datasets import load_dataset
+from opbench.errors import InputError
+from opbench.formats import read_all
+from opbench.formats.options import ReadOptions
+from opbench.generators import DEFAULT_COUNT, Recipe, recipes
+from opbench.instance import Instance
+from opbench.running.cell import check_count
+
+Given = str | PathLike[str] | Instance
+Instances = Given | Iterable[Given]
+
+
+class Selected(NamedTuple):
+    source: Recipe | Instance
+    dataset: str
+
+
+def select(
+    *,
+    n: int | Iterable[int] | None,
+    family: str | None,
+    budget_scale: float | None,
+    dataset: str | Iterable[str] | None,
+    instances: Instances | None,
+    count: int | None,
+    seed: int,
+    read_options: ReadOptions,
+) -> list[Selected]:
+    """Datasets, files and generated instances add up. With none named, the paper's family."""
+    if count is not None:
+        check_count("count", count)
+    selected = []
+    for name in [dataset] if isinstance(dataset, str) else dataset or ():
+        selected += [Selected(instance, name.strip()) for instance in load_dataset(name, count)]
+    if instances is not None:
+        selected += _given(instances, read_options)[:count]
+    elif unused := [name for name, value in read_options.items() if value is not None]:
+        raise InputError(f"--{unused[0]} applies only to the files given with --instances")
+    if n is None and family is None and selected:
+        if budget_scale is not None:
+            raise InputError("--budget-scale applies only to generated instances (--n, --family)")
+        return selected
+    family = "paper" if family is None else family
+    scale = 1.0 if budget_scale is None else budget_scale
+    drawn = recipes(family, 20 if n is None else n, count or DEFAULT_COUNT, seed, scale)
+    if not drawn:
+        raise InputError("n is empty, but must hold at least one size")
+    label = f"{family} family" + (f", budget × {scale:g}" if scale != 1 else "")
+    return selected + [Selected(recipe, label) for recipe in drawn]
+
+
+def _given(instances: Instances, options: ReadOptions) -> list[Selected]:
+    selected = []
+    for given in [instances] if isinstance(instances, str | PathLike | Instance) else instances:
+        if isinstance(given, Instance):
+            selected.append(Selected(given, "given instances"))
+        elif isinstance(given, str | PathLike):
+            path = Path(given).expanduser().absolute()
+            label = (path if path.is_dir() else path.parent).resolve().name
+            selected += [Selected(found, f"{label}/") for found in read_all([given], **options)]
+        else:
+            raise InputError(f"an instance must be a path or an opbench.Instance, not {given!r}")
+    if not selected:
+        raise InputError("the list of instances is empty")
+    return selected

@@ -1,0 +1,95 @@
+"""The middle of a run: solve the missing cells, and save each result as it arrives."""
+
+import json
+import logging
+import time
+from pathlib import Path
+
+from rich.progress import Progress
+
+from opbench.running import plan
+from opbench.running.cell import Outcome, Settings
+from opbench.running.folder import keep_output, log_path
+from opbench.running.plan import Planned
+from opbench.running.pool import Pool, Team
+from opbench.running.store import Store, attempted_cells, save_invocation, save_outcomes
+
+# When rows pour in, a commit for every few of them would cost more than solving them.
+FLOOD_ROWS = 8
+FLOOD_PAUSE_SECONDS = 0.02
+
+logger = logging.getLogger("opbench")
+
+
+class Solving:
+    """Making one enters the settings and the solvers into the store, or refuses them."""
+
+    def __init__(self, store: Store, folder: Path, pool: Pool, settings: Settings) -> None:
+        self._store, self._folder, self._pool, self._settings = store, folder, pool, settings
+        plan.enter_settings(store, settings)
+        self._ids = {t.name: plan.enter_solver(store, t.name, t.description) for t in pool.teams}
+        self._machines_saved = 0
+
+    def solve(self, planned: list[Planned], repeats: int, display: Progress) -> None:
+        with self._store:
+            plan.enter_plan(self._store, list(self._ids.values()), planned, repeats)
+        bars, total = {}, len(planned) * repeats
+        for team in self._pool.teams:
+            done = attempted_cells(self._store, self._ids[team.name])
+            batches = bool(team.description and team.description.batches)
+            tasks, cells = plan.missing_tasks(planned, repeats, done, self._settings, batches)
+            self._pool.give(team, tasks, cells)
+            bars[team.name] = display.add_task(team.name, total=total, completed=total - cells)
+            self._explain_failure(team)
+        arrived: list[tuple[Team, list[Outcome]]] = []
+        try:
+            for arrived in self._pool.results():
+                self._save(arrived)
+                for name, bar in bars.items():
+                    display.advance(bar, sum(len(o) for team, o in arrived if team.name == name))
+                if len(arrived) > FLOOD_ROWS:
+                    time.sleep(FLOOD_PAUSE_SECONDS)
+        except KeyboardInterrupt:
+            self._save(arrived + self._pool.arrived())  # saving a row again changes nothing
+            raise
+
+    def _explain_failure(self, team: Team) -> None:
+        if team.failure:
+            keep_output(self._folder, team.name, "set-up", team.failure.output, failed=True)
+            log = log_path(self._folder, team.name)
+            logger.warning(f"{team.name} cannot run: {team.failure.reason} (see {log})")
+
+    def _save(self, arrived: list[tuple[Team, list[Outcome]]]) -> None:
+        rows = [(team.name, outcome) for team, outcomes in arrived for outcome in outcomes]
+        with self._store:
+            self._save_machines()
+            save_outcomes(self._store, ((self._ids[name], outcome) for name, outcome in rows))
+        for name, outcome in rows:
+            if outcome.output:
+                [(instance,)] = self._store.execute(
+                    "SELECT name FROM instances WHERE id = ?", [outcome.instance_id]
+                )
+                heading = f"{instance}, seed {outcome.seed}: {outcome.verdict.status}"
+                failed = outcome.verdict.prize is None
+                keep_output(self._folder, name, heading, outcome.output, failed)
+
+    def _save_machines(self) -> None:
+        machines = self._pool.machines[self._machines_saved :]
+        if not machines:
+            return
+        versions: dict[str, str] = {}
+        for team in self._pool.teams:
+            versions |= team.description.versions if team.description else {}
+        if not self._machines_saved:
+            self._warn_of_changes(machines[0], versions)
+        for machine in machines:
+            save_invocation(self._store, machine, versions)
+        self._machines_saved += len(machines)
+
+    def _warn_of_changes(self, machine: dict[str, str], versions: dict[str, str]) -> None:
+        before: dict[str, str] = {}
+        for stored in self._store.execute("SELECT machine, versions FROM invocations ORDER BY id"):
+            before |= json.loads(stored[0]) | json.loads(stored[1])
+        for name, now in (machine | versions).items():
+            if before.get(name, now) != now:
+                logger.warning(f"earlier rows were made with {name} {before[name]}, not {now}")

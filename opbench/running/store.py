@@ -1,0 +1,154 @@
+"""A run's SQLite file: opening it safely, and the writes that must be all or nothing."""
+
+import json
+import shlex
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import datetime
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from opbench.errors import InputError
+from opbench.instance import Instance
+from opbench.running import stored_instance
+from opbench.running.cell import Outcome
+from opbench.running.posix import try_lock
+
+STORE_NAME = "run.sqlite"
+LOCK_NAME = ".lock"
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"OPbn")
+# A report that reads a live run holds up its writes for as long as the reading takes.
+BUSY_SECONDS = 600
+
+Store = sqlite3.Connection
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Store]:
+    """One consistent view of a store, even of one that a run is writing to."""
+    if not (folder / STORE_NAME).is_file():
+        raise InputError(f"{folder} is not a run's folder: it has no {STORE_NAME}")
+    # Not `ro`: after a killed run, SQLite has to undo the write that was under way.
+    with _connected(folder, "rw") as store:
+        store.execute("BEGIN")
+        _check_format(store, folder)
+        yield store
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """The store in `folder`, made if need be, for this process alone. `with store:` commits."""
+    with (folder / LOCK_NAME).open("ab") as lock:
+        if not try_lock(lock):
+            raise InputError(f"another run is using {folder}; wait for it or choose another folder")
+        with _connected(folder, "rwc") as store:
+            if not store.execute("SELECT 1 FROM sqlite_master").fetchone():
+                schema = resources.files("opbench.running").joinpath("schema.sql").read_text()
+                store.executescript(
+                    f"BEGIN; PRAGMA application_id = {APPLICATION_ID};"
+                    f"PRAGMA user_version = {FORMAT}; {schema} COMMIT;"
+                )
+            _check_format(store, folder)
+            yield store
+
+
+@contextmanager
+def _connected(folder: Path, mode: str) -> Iterator[Store]:
+    path = folder / STORE_NAME
+    try:
+        address = f"{path.resolve().as_uri()}?mode={mode}"
+        with closing(sqlite3.connect(address, BUSY_SECONDS, uri=True)) as store:
+            store.execute("PRAGMA trusted_schema = OFF")
+            yield store
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+            sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_IOERR,
+        ):
+            raise InputError(
+                f"cannot write to {path} ({error}); the rows saved so far are intact, "
+                f"so free some disk space and run the same command with --out {folder}"
+            ) from error
+        raise InputError(f"cannot use {path}: {error}") from error
+
+
+def _check_format(store: Store, folder: Path) -> None:
+    if store.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{folder / STORE_NAME} does not hold an opbench run")
+    version = store.execute("PRAGMA user_version").fetchone()[0]
+    if version != FORMAT:
+        raise InputError(
+            f"{folder / STORE_NAME} has format {version}, but this opbench reads format {FORMAT}; "
+            "upgrade opbench"
+        )
+
+
+def read_settings(store: Store) -> dict[str, Any]:
+    return {name: json.loads(value) for name, value in store.execute("SELECT * FROM settings")}
+
+
+def load_instance(store: Store, instance_id: int) -> Instance:
+    name, fingerprint, content = store.execute(
+        "SELECT name, fingerprint, content FROM instances WHERE id = ?", [instance_id]
+    ).fetchone()
+    try:
+        instance = stored_instance.unpack(content)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"the stored instance {name} is damaged: {error}") from error
+    if instance.fingerprint != fingerprint:
+        raise InputError(f"the stored instance {name} is not the one that was solved")
+    return instance
+
+
+def save_solver(
+    store: Store,
+    name: str,
+    parameters: Mapping[str, object],
+    provenance: Mapping[str, object],
+    setup_seconds: float = 0.0,
+    built_in: bool = False,
+) -> int:
+    [(solver_id,)] = store.execute(
+        "INSERT OR REPLACE INTO solvers "
+        "VALUES ((SELECT id FROM solvers WHERE name = ?), ?, ?, ?, ?, ?) RETURNING id",
+        [name, name, json.dumps(parameters), json.dumps(provenance), setup_seconds, built_in],
+    )
+    return int(solver_id)
+
+
+def save_outcomes(store: Store, outcomes: Iterable[tuple[int, Outcome]]) -> None:
+    """Add rows, each with its solver's id. Only a row that was never attempted gives way."""
+    store.executemany(
+        "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET "
+        "(seed, status, prize, cost, route, bound, message, seconds, cpu_seconds, timing,"
+        " improvements, attempted) = (?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) "
+        "WHERE NOT attempted",
+        (
+            (
+                *(solver_id, o.instance_id, o.repeat, o.seed, *o.verdict),
+                *(o.seconds, o.cpu_seconds, o.timing),
+                *(json.dumps(o.improvements) if o.improvements else None, o.attempted),
+            )
+            for solver_id, o in outcomes
+        ),
+    )
+
+
+def attempted_cells(store: Store, solver_id: int) -> set[tuple[int, int]]:
+    query = "SELECT instance, repeat FROM results WHERE solver = ? AND attempted"
+    return set(store.execute(query, [solver_id]))
+
+
+def save_invocation(store: Store, machine: Mapping[str, str], versions: Mapping[str, str]) -> None:
+    program = Path(sys.argv[0]).name
+    command = shlex.join(["opbench" if program == "__main__.py" else program, *sys.argv[1:]])
+    started = datetime.now().astimezone().isoformat(timespec="seconds")
+    store.execute(
+        "INSERT INTO invocations VALUES (NULL, ?, ?, ?, ?)",
+        [command.encode(errors="replace").decode(), started, *map(json.dumps, (machine, versions))],
+    )

@@ -1,0 +1,178 @@
+"""Runs one solver's tasks in a worker, and replaces the worker whenever it has to.
+
+A local run and a Dask run both solve every cell through this class.
+"""
+
+import pickle
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from opbench.running.cell import Outcome, Settings, Task, build, grace
+from opbench.running.entrant import Entrant
+from opbench.running.judge import Judge
+from opbench.running.link import Link, Lost
+from opbench.running.posix import allowed_cores
+from opbench.running.protocol import (
+    Answer,
+    Description,
+    Finished,
+    Order,
+    Report,
+    SetupFailure,
+    Started,
+)
+
+DEFAULT_SETUP_LIMIT = 300.0
+# A late answer earns nothing, but a worker that gives one need not be set up again.
+KILL_DELAY = 0.25
+# For receiving an instance and for `unsupported`, which are outside the clock.
+PREPARATION_SECONDS = 20.0
+# Quick answers are left to pile up this long: waking for each would cost more than solving it.
+GATHER_SECONDS = 0.002
+
+Emit = Callable[[list[Outcome]], None]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that it takes to start a worker."""
+
+    entrant: Entrant
+    settings: Settings
+    setup_limit: float = DEFAULT_SETUP_LIMIT
+
+
+class Supervisor:
+    def __init__(self, assignment: Assignment, stopping: Callable[[], bool]) -> None:
+        self._assignment, self._settings = assignment, assignment.settings
+        self._stopping = stopping
+        self._link: Link | None = None
+        self._description: Description | None = None
+        self._setup_output = b""
+        self._fresh = True
+        self._confined = False
+
+    def start(self, lane: int) -> Description | SetupFailure:
+        """Make sure that a worker is ready. Workers in different lanes run at the same time."""
+        if self._link and self._link.alive and self._description:
+            return self._description
+        cores = _cores_of(lane, self._settings.threads) if self._confined else None
+        self._link = link = Link(self._settings, cores, self._stopping)
+        link.send((self._assignment.entrant, self._settings))
+        reply = link.receive(time.perf_counter() + self._assignment.setup_limit)
+        output = link.take_output()
+        if isinstance(reply, Description):
+            self._description, self._setup_output, self._fresh = reply, output, True
+            return reply
+        self.close()
+        failure = SetupFailure(self._setup_loss(reply)) if isinstance(reply, Lost) else reply
+        return replace(failure, output=output)
+
+    def solve(self, tasks: list[Task], emit: Emit) -> list[Task]:
+        """Emit each task's outcomes as it ends, after `start`. Returns the tasks still to do."""
+        link = self._link
+        assert link is not None
+        judges = [[Judge(build(cell.source)) for cell in task.cells] for task in tasks]
+        link.send(list(map(_order, tasks, judges)))
+        for done, task in enumerate(tasks, 1):
+            if done < len(tasks) and not link.has_messages:
+                time.sleep(GATHER_SECONDS)
+            finished = self._follow(link, task, judges[done - 1])
+            output = link.take_output()
+            again = self._second_attempts(task, finished)
+            self._fresh = False
+            if not again:
+                output, self._setup_output = self._setup_output + output, b""
+                emit(self._outcomes(task, judges[done - 1], finished, output))
+            if again or finished.spent:
+                self.close()
+            if again or finished.last:
+                return again + tasks[done:]
+        return []
+
+    def close(self) -> None:
+        if self._link and self._link.alive:
+            self._link.close()
+
+    def _follow(self, link: Link, task: Task, judges: list[Judge]) -> Finished:
+        began, started = time.perf_counter(), Started(0.0, task.time_limit)
+        deadline = began + task.time_limit + PREPARATION_SECONDS
+        while True:
+            message = link.receive(deadline)
+            if isinstance(message, Finished):
+                return message
+            if isinstance(message, Report):
+                judges[0].hear(message)
+            elif isinstance(message, Started):
+                began, started = time.perf_counter(), message
+                deadline = began + started.time_limit + grace(started.time_limit) + KILL_DELAY
+            else:
+                return _loss(message, len(judges), started, began)
+
+    def _second_attempts(self, task: Task, finished: Finished) -> list[Task]:
+        """The tasks that replace this one, where its result would not be a fair one."""
+        failed = any(answer.kind in ("error", "cut_off") for answer in finished.answers)
+        if len(task.cells) > 1 and (failed or finished.over_memory):
+            return [task._replace(cells=(cell,)) for cell in task.cells]
+        if finished.over_memory and not self._fresh:  # earlier cells may have leaked the memory
+            return [task]
+        allowed = 1.25 * self._settings.threads * finished.seconds + 0.05
+        if finished.cpu_seconds > allowed and not self._confined:
+            self._confined = True
+            return [task]
+        return []
+
+    def _outcomes(
+        self, task: Task, judges: list[Judge], finished: Finished, output: bytes
+    ) -> list[Outcome]:
+        answers = finished.answers
+        if finished.over_memory:
+            answers = [Answer("error", message=self._over_memory())]
+        size = sum(answer.kind != "unsupported" for answer in answers)
+        outcomes = []
+        for cell, judge, answer in zip(task.cells, judges, answers, strict=True):
+            seconds = cpu_seconds = None
+            timing = "batched" if task.batched else "measured"
+            if answer.kind != "unsupported":
+                seconds, cpu_seconds = finished.seconds / size, finished.cpu_seconds / size
+            if answer.own_seconds is not None:
+                seconds, timing = answer.own_seconds, "self_reported"
+            verdict = judge.decide(answer)
+            improvements = tuple(judge.improvements) if verdict.prize is not None else ()
+            key = (cell.instance_id, cell.repeat, task.cells[0].seed)
+            outcomes.append(
+                Outcome(*key, verdict, seconds, cpu_seconds, timing, improvements, output)
+            )
+            output = b""
+        return outcomes
+
+    def _setup_loss(self, lost: Lost) -> str:
+        if lost.cause == "deadline":
+            return f"set-up took over {self._assignment.setup_limit:g} s; see --setup-limit"
+        if lost.cause == "memory":
+            return f"{self._over_memory()} during set-up"
+        return f"the solver's process {lost.ending} during set-up"
+
+    def _over_memory(self) -> str:
+        return f"went over the memory limit of {(self._settings.memory_limit or 0) / 2**20:g} MiB"
+
+
+def _order(task: Task, judges: list[Judge]) -> Order:
+    instances = pickle.dumps([judge.instance for judge in judges], pickle.HIGHEST_PROTOCOL)
+    return Order(instances, task.cells[0].seed, task.time_limit, task.batched)
+
+
+def _loss(lost: Lost, size: int, started: Started, began: float) -> Finished:
+    if lost.cause == "deadline":
+        answer = Answer("cut_off", message=f"cut off at the limit of {started.time_limit:g} s")
+    else:
+        answer = Answer("error", message=f"the solver's process {lost.ending}")
+    cpu_seconds = max(lost.cpu_seconds - started.cpu_seconds, 0.0) if started.cpu_seconds else 0.0
+    over_memory = lost.cause == "memory"
+    return Finished([answer] * size, lost.at - began, cpu_seconds, over_memory, True, True)
+
+
+def _cores_of(lane: int, threads: int) -> set[int]:
+    cores = allowed_cores()
+    return {cores[(lane * threads + k) % len(cores)] for k in range(threads)}
