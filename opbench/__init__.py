@@ -4,8 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opbench.datasets import load_dataset as load_dataset
     from opbench.errors import InfeasibleRouteError as InfeasibleRouteError
     from opbench.errors import InputError as InputError
+    from opbench.formats import read as read
+    from opbench.formats import read_all as read_all
+    from opbench.formats import write as write
     from opbench.generators import generate as generate
     from opbench.instance import Instance as Instance
     from opbench.registry import list_solvers as list_solvers
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from opbench.solver import Context as Context
     from opbench.solver import Solution as Solution
     from opbench.solver import Solver as Solver
+    from opbench.solving.result import solve as solve
 
 # Names load on first use, so that `--help` and worker processes pay only for what they need.
 _HOMES = {
@@ -27,8 +32,13 @@ _HOMES = {
     "check_route": "route",
     "generate": "generators",
     "list_solvers": "registry",
+    "load_dataset": "datasets",
     "load_run": "running.loading",
+    "read": "formats",
+    "read_all": "formats",
     "run": "running.runs",
+    "solve": "solving.result",
+    "write": "formats",
 }
 __all__ = sorted(_HOMES)
 

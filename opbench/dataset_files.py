@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from opbench.cache import cache_folder
 from opbench.errors import InputError
-from opbench.formats.reading import find_files, read
+from opbench.formats.files import find_files
+from opbench.formats.reading import read
 from opbench.instance import Instance
 
 _CONNECTIONS = 8
@@ -27,7 +28,7 @@ class DatasetFile:
 
     @property
     def cached(self) -> Path:
-        return cache_folder() / "datasets" / self.dataset / PurePosixPath(self.path).name
+        return dataset_folder(self.dataset) / PurePosixPath(self.path).name
 
     def load(self) -> Instance:
         remedy = f"run `opbench datasets fetch {self.dataset}` or `opbench datasets add DIR`"
@@ -46,6 +47,10 @@ class DatasetFile:
         return instance is not None and self.holds(instance)
 
 
+def dataset_folder(dataset: str) -> Path:
+    return cache_folder() / "datasets" / dataset
+
+
 def fetch_files(files: Sequence[DatasetFile], mirror: str | None = None) -> Iterator[DatasetFile]:
     """Download what the cache lacks, and yield each file once it is there."""
     pool = ThreadPoolExecutor(_CONNECTIONS)
@@ -57,10 +62,8 @@ def fetch_files(files: Sequence[DatasetFile], mirror: str | None = None) -> Iter
 
 def add_files(files: Sequence[DatasetFile], folder: Path) -> list[DatasetFile]:
     """Copy those of `files` that a folder holds, under whatever names, into the cache."""
-    if not folder.exists():
-        raise InputError(f"there is no folder {folder}")
     added = {}
-    for path in find_files(folder, tuple(sorted({file.cached.suffix for file in files}))):
+    for path in find_files(folder, sorted({file.cached.suffix for file in files})):
         if (instance := _try_read(path)) is not None:
             added |= {file: path for file in files if file.holds(instance)}
     if not added:

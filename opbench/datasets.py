@@ -38,8 +38,8 @@ class Dataset:
     size: int
     instances: Callable[..., Iterable[Instance]]
     """Takes any of `parameters` as whole numbers, by keyword."""
-    references: Callable[[int], Mapping[str, Reference]] = lambda n: {}
-    """The stored values of the instances with `n` vertices, by their `reference_key`."""
+    references: Callable[[int | None], Mapping[str, Reference]] = lambda n: {}
+    """The stored values by `reference_key`: of the instances with `n` vertices, or else of all."""
     parameters: tuple[str, ...] = ()
     checksum: str = ""
     """Of a set that is generated. Each of `files` has its own."""
@@ -78,6 +78,13 @@ def published_figures(dataset: str) -> list[PublishedFigure]:
 
 def list_datasets() -> dict[str, Dataset]:
     return {name: _load(name) for name in _entry_points()}
+
+
+def dataset_files(*names: str) -> list[DatasetFile]:
+    """The files that these datasets need, or that all do."""
+    selections = map(select, names or _entry_points())
+    files = (file for dataset, parameters in selections for file in dataset.files(**parameters))
+    return list(dict.fromkeys(files))
 
 
 def select(text: str) -> tuple[Dataset, dict[str, int]]:

@@ -47,9 +47,9 @@ def write_proofs(dataset: str, proofs: Mapping[str, Proof], folder: Path = FOLDE
     draft.replace(folder / f"{dataset}.csv")
 
 
-def proved_references(dataset: str, vertices: int, n: int) -> dict[str, Reference]:
+def proved_references(dataset: str, vertices: int, n: int | None) -> dict[str, Reference]:
     """`Dataset.references` for a set whose instances all have `vertices` vertices."""
-    if n != vertices:
+    if n not in (None, vertices):
         return {}
     return {
         key: Reference(proof.value, "optimal", "proved by opbench", proof.bound)

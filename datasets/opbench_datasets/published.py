@@ -53,8 +53,10 @@ def _instances(dataset: str, **selection: int) -> Iterator[Instance]:
     return (file.load() for file in _files(dataset, **selection))
 
 
-def _references(dataset: str, n: int) -> dict[str, Reference]:
-    return {row.file.fingerprint: row.reference for row in _catalogue(dataset) if row.n == n}
+def _references(dataset: str, n: int | None) -> dict[str, Reference]:
+    return {
+        row.file.fingerprint: row.reference for row in _catalogue(dataset) if n in (None, row.n)
+    }
 
 
 def _dataset(name: str, size: int, summary: str, citation: str, *parameters: str) -> Dataset:

@@ -4,8 +4,11 @@ import sys
 
 import click
 
+from opbench.cli.datasets import datasets_command
+from opbench.cli.generate import generate_command
 from opbench.cli.list import list_command
 from opbench.cli.run import run_command
+from opbench.cli.solve import solve_command
 from opbench.errors import InputError
 
 
@@ -15,8 +18,11 @@ def cli() -> None:
     """Compare learned and classical solvers of the Orienteering Problem."""
 
 
+cli.add_command(datasets_command)
+cli.add_command(generate_command)
 cli.add_command(list_command)
 cli.add_command(run_command)
+cli.add_command(solve_command)
 
 
 def main() -> None:

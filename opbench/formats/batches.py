@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from opbench.errors import InputError
-from opbench.formats.files import MAX_FILE_BYTES, MIB, check_bytes, read_bytes
+from opbench.formats.files import MAX_FILE_BYTES, MIB, check_bytes, open_archive, read_bytes
 from opbench.generators import MAX_COUNT
 from opbench.instance import Floats, Instance, check_size
 
@@ -56,13 +56,11 @@ def read_kool(path: Path) -> list[Instance]:
 
 
 def read_rl4co(path: Path) -> list[Instance]:
-    depots, locations, prizes, budgets = _load_arrays(read_bytes(path))
+    with open_archive(read_bytes(path), MAX_FILE_BYTES, "an .npz file") as archive:
+        depots, locations, prizes, budgets = (_load_array(archive, key) for key in _NPZ_KEYS)
     count, n = prizes.shape if prizes.ndim == 2 else (0, 0)
-    if (depots.shape, locations.shape) != ((count, 2), (count, n, 2)) or budgets.shape not in (
-        (),
-        (count,),
-        (count, 1),
-    ):
+    points_match = (depots.shape, locations.shape) == ((count, 2), (count, n, 2))
+    if not points_match or budgets.shape not in {(), (count,), (count, 1)}:
         raise InputError(
             f"depot, locs, prize and max_length have shapes {depots.shape}, {locations.shape}, "
             f"{prizes.shape} and {budgets.shape}, but must have (N, 2), (N, n, 2), (N, n) and (N,)"
@@ -152,18 +150,6 @@ def _unpickle(data: bytes) -> object:
         return _NoGlobals(io.BytesIO(data)).load()
     except (pickle.UnpicklingError, ValueError, AttributeError, OverflowError, EOFError) as error:
         raise InputError(f"the pickle is damaged: {error}") from None
-
-
-def _load_arrays(data: bytes) -> list[Floats]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-            check_bytes(unpacked, MAX_FILE_BYTES, "the unpacked file")
-            return [_load_array(archive, key) for key in _NPZ_KEYS]
-    except InputError:
-        raise
-    except Exception as error:  # zipfile and numpy raise a dozen kinds for a damaged archive
-        raise InputError(f"not a readable .npz file: {str(error)[:100]}") from None
 
 
 def _load_array(archive: zipfile.ZipFile, key: str) -> Floats:

@@ -1,12 +1,17 @@
 """What every reader shares: size limits, text, and messages that name the file and the line."""
 
+import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 from opbench.errors import InputError
+
+Location = str | PathLike[str]
 
 MIB = 2**20
 MAX_FILE_BYTES = 512 * MIB
@@ -31,6 +36,41 @@ def naming(path: Path) -> Iterator[None]:
         raise FileError(f"{path}: {error.strerror or error}") from None
 
 
+def find_files(
+    paths: Location | Iterable[Location], suffixes: Sequence[str], but: Location | None = None
+) -> list[Path]:
+    """The files named, and those of these kinds in folders, less hidden ones and Excel's locks."""
+    files = []
+    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
+        if not path.is_dir():
+            files.append(path)
+            continue
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in suffixes
+            and file.is_file()
+            and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+            and (but is None or file.resolve() != Path(but).resolve())
+        ]
+        if not inside:
+            raise InputError(f"{path}: the folder has no file that ends in {', '.join(suffixes)}")
+        files += inside
+    return files
+
+
+def write_new(contents: Mapping[Path, bytes]) -> None:
+    """Write all the files, or none if one of them exists with other content."""
+    missing = {path: data for path, data in contents.items() if not path.exists()}
+    for path in sorted(contents.keys() - missing.keys()):
+        if not path.is_file() or path.read_bytes() != contents[path]:
+            raise InputError(f"{path} exists already; remove it or choose another name")
+    for path, data in missing.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(data)
+
+
 def check_bytes(size: int, limit: int, what: str = "the file") -> None:
     if size > limit:
         raise InputError(f"{what} is larger than the limit of {limit // MIB} MiB")
@@ -45,6 +85,20 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     if not data or data.isspace():
         raise InputError("the file is empty")
     return data
+
+
+@contextmanager
+def open_archive(data: bytes, limit: int, kind: str) -> Iterator[zipfile.ZipFile]:
+    """A zip file that unpacks to at most `limit` bytes. Any failure inside means it is damaged."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+            check_bytes(sum(member.file_size for member in members), limit, "the unpacked file")
+            yield archive
+    except InputError:
+        raise
+    except Exception as error:  # zipfile, numpy and openpyxl raise dozens of kinds
+        raise InputError(f"not readable as {kind}: {quoted(error)}") from None
 
 
 def decode(data: bytes) -> str:

@@ -1,9 +1,9 @@
 """What a user says beside a file."""
 
-from os import PathLike
 from typing import TypedDict
 
-Location = str | PathLike[str]
+from opbench.formats.files import Location
+
 OPEN_END = "open"
 
 

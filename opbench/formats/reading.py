@@ -1,60 +1,86 @@
 """From a path to its instances, whatever the format."""
 
 import re
-from collections.abc import Iterable
-from os import PathLike
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
-from opbench.errors import InputError
+from opbench.errors import InputError, unknown_name
+from opbench.formats.batches import read_kool, read_rl4co
 from opbench.formats.classic import parse_classic
-from opbench.formats.files import decode, naming, quoted, read_bytes
+from opbench.formats.files import Location, decode, find_files, naming, quoted, read_bytes
 from opbench.formats.instance_json import parse_json
 from opbench.formats.oplib import parse_oplib
-from opbench.formats.options import OPEN_END, Location, ReadOptions
+from opbench.formats.options import OPEN_END, ReadOptions
+from opbench.formats.places import Places, numbered_places, read_place_file
+from opbench.formats.sheet import WORKBOOK_SUFFIXES
 from opbench.instance import Instance
 
-_PARSERS = {".json": parse_json, ".oplib": parse_oplib, ".op": parse_oplib, ".txt": parse_classic}
-SUFFIXES = tuple(_PARSERS)
+_TABLES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+_BATCHES = {".pkl": read_kool, ".npz": read_rl4co}
+_TEXTS = {".json": parse_json, ".oplib": parse_oplib, ".op": parse_oplib}
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+SUFFIXES = (*_TEXTS, ".txt", *_BATCHES, *_TABLES)
 
 
 def read(path: Location, **options: Unpack[ReadOptions]) -> Instance:
     """The one instance in a file, named after the file."""
-    return _read_file(Path(path), options)[0]
+    return read_places(path, **options).instance
+
+
+def read_places(path: Location, **options: Unpack[ReadOptions]) -> Places:
+    """The same, with the names of its places."""
+    found = _read_file(Path(path), options)
+    if isinstance(found, Places):
+        return found
+    if len(found) > 1:
+        raise InputError(
+            f"{path} holds {len(found):,} instances, not one; "
+            "use `opbench run --instances` or opbench.read_all"
+        )
+    return numbered_places(found[0])
 
 
 def read_all(
     paths: Location | Iterable[Location], **options: Unpack[ReadOptions]
 ) -> list[Instance]:
     """Every instance in the given files, and in the folders with their subfolders."""
-    given = [paths] if isinstance(paths, str | PathLike) else paths
-    files = [file for path in given for file in find_files(Path(path), SUFFIXES)]
-    return [instance for file in files for instance in _read_file(file, options)]
+    instances = []
+    for file in find_files(paths, SUFFIXES, but=options.get("costs")):
+        found = _read_file(file, options)
+        instances += [found.instance] if isinstance(found, Places) else found
+    return instances
 
 
-def find_files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """A file itself, or a folder's files of these kinds, less hidden ones and Excel's locks."""
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in suffixes
-        and file.is_file()
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise InputError(f"{path}: the folder has no file that ends in {', '.join(suffixes)}")
-    return files
-
-
-def _read_file(path: Path, options: ReadOptions) -> list[Instance]:
+def _read_file(path: Path, options: ReadOptions) -> Places | list[Instance]:
+    _check_names(options)
+    suffix = path.suffix.lower()
     with naming(path):
-        parse = _PARSERS.get(path.suffix.lower(), parse_oplib)
-        return [_adjusted(parse(decode(read_bytes(path)), path.stem), options)]
+        if suffix in _OTHER_WORKBOOKS:
+            raise InputError(f"{suffix} files cannot be read; save it as .xlsx or CSV")
+        if suffix in _BATCHES:
+            return [adjusted(instance, options) for instance in _BATCHES[suffix](path)]
+        if suffix not in _TABLES:
+            text = decode(read_bytes(path))
+            if parse := _TEXTS.get(suffix) or _parser_by_content(text):
+                return [adjusted(parse(text, path.stem), options)]
+        return read_place_file(path, options)
 
 
-def _adjusted(instance: Instance, options: ReadOptions) -> Instance:
+def _parser_by_content(text: str) -> Callable[[str, str], Instance] | None:
+    """For a .txt file or an unknown suffix. What fits no parser is tried as a table."""
+    opening = text[:100_000].lstrip()
+    if opening.startswith("{"):
+        return parse_json
+    if re.search(r"(?:^|[\r\n])[ \t]*+(?:DIMENSION|COST_LIMIT)[ \t]*+:", opening, re.IGNORECASE):
+        return parse_oplib
+    first_line = re.match(r"[-+.0-9][-+.,0-9eE \t]*+(?:[\r\n]|$)", opening)
+    return parse_classic if first_line else None
+
+
+def adjusted(instance: Instance, options: ReadOptions) -> Instance:
+    """The instance with the budget, start and end that the options give it."""
+    _check_names(options)
     for name in ("speed", "costs"):
         if options.get(name) is not None:
             raise InputError(f"--{name} applies only to a table of places")
@@ -68,6 +94,11 @@ def _adjusted(instance: Instance, options: ReadOptions) -> Instance:
     if (end := options.get("end")) is not None:
         changes["end"] = None if str(end).lower() == OPEN_END else _vertex(end, "--end")
     return instance.replace(**changes) if changes else instance
+
+
+def _check_names(options: ReadOptions) -> None:
+    for option in sorted(options.keys() - ReadOptions.__optional_keys__):
+        raise unknown_name("option", option, ReadOptions.__optional_keys__)
 
 
 def _vertex(text: object, option: str) -> int:

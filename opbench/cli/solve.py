@@ -1,0 +1,109 @@
+import contextlib
+import datetime
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from opbench.cli.read_options import read_options
+from opbench.errors import InfeasibleRouteError, InputError
+
+if TYPE_CHECKING:
+    from opbench.solving.result import Result
+
+_JSON_KEYS = ("status", "prize", "cost", "budget", "bound", "route", "seconds")
+
+
+@click.command("solve")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--solver", default="lns", metavar="NAME", help="See `opbench list`.")
+@click.option("--time-limit", default=1.0, metavar="SECONDS", help="For the search.")
+@read_options
+@click.option(
+    "--depart",
+    type=click.DateTime(["%H:%M", "%I:%M%p", "%I%p"]),
+    metavar="HH:MM",
+    help="Show times of day, where costs are minutes.",
+)
+@click.option(
+    "--out",
+    multiple=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the itinerary to a .csv, .geojson, .png, .svg or .pdf file. May repeat.",
+)
+@click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the itinerary.")
+@click.option("--seed", default=0, help="Seeds the solver.")
+@click.option("--device", default="auto", metavar="auto|cpu|cuda", help="For learned solvers.")
+def solve_command(
+    file: Path,
+    solver: str,
+    time_limit: float,
+    depart: datetime.datetime | None,
+    out: tuple[Path, ...],
+    overwrite: bool,
+    as_json: bool,
+    seed: int,
+    device: str,
+    **options: Any,
+) -> None:
+    """Find a route for one instance or one table of places."""
+    from opbench.formats.reading import read_places
+    from opbench.solving.exports import check_export, export
+    from opbench.solving.result import solve
+
+    places = read_places(file, **options)
+    if depart and places.unit != "min":
+        raise InputError("--depart needs costs in minutes: a table of places with --speed")
+    for path in out:
+        check_export(path, places)
+        _check_target(path, [file, options["costs"] or file], overwrite)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # a solver's chatter must not spoil the JSON
+            result = solve(places, solver, time_limit=time_limit, seed=seed, device=device)
+    except InfeasibleRouteError as error:
+        sys.exit(f"error: {error}")
+    itinerary, time_of_day = result.itinerary(), depart.time() if depart else None
+    if as_json:
+        click.echo(json.dumps({key: getattr(result, key) for key in _JSON_KEYS}))
+    else:
+        click.echo(f"{itinerary.text(time_of_day)}\n{_standing(result, solver)}")
+    for note in places.notes:
+        click.echo(note, err=True)
+    for path in out:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(export(itinerary, path, time_of_day))
+        click.echo(f"Wrote {path}", err=True)
+
+
+def _check_target(path: Path, inputs: list[Path], overwrite: bool) -> None:
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise InputError(f"{path} is the input; give --out another name")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or add --overwrite")
+
+
+def _standing(result: "Result", solver: str) -> str:
+    """What is known of how good the route is."""
+    from opbench.datasets import find_reference
+    from opbench.route import exceeds
+
+    found = f"Found by {solver} in {result.seconds:.2g} s"
+    instance = result.places.instance
+    if reference := find_reference(instance):
+        optimal = reference.kind == "optimal"
+        listed = f"the {'optimum' if optimal else 'best known value'}, {reference.value:,.10g}"
+        if exceeds(result.prize, reference.value):
+            verdict = "contradicts" if optimal else "is a new record, above"
+            return f"{found}; it {verdict} {listed} ({reference.source})."
+        if exceeds(reference.value, result.prize):
+            return f"{found}; {100 * (1 - result.prize / reference.value):.2f}% below {listed}."
+        if result.status != "optimal":
+            return f"{found}; it reaches {listed}."
+    if result.status == "optimal" or not exceeds(float(instance.prizes.sum()), result.prize):
+        return f"{found}; no route collects more."
+    if result.bound is not None:
+        return f"{found}; no route collects more than {result.bound:,.10g}."
+    return f"{found}; not proved best (--solver bnc tries for a proof)."

@@ -1,0 +1,136 @@
+"""A user's own matrix of costs between named places."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from opbench.errors import InputError
+from opbench.formats.files import naming, quoted
+from opbench.formats.headings import KILOMETRES_IN
+from opbench.formats.notation import MINUTES_IN, Notation, is_number, notation_of
+from opbench.formats.place_table import clean_name
+from opbench.formats.sheet import Cell, Row, Table, cell_text, find_table, folded, words
+from opbench.instance import Floats, check_size
+
+_WANTED = "a header that names the places, with a row for each place below it"
+
+
+@dataclass(frozen=True)
+class CostTable:
+    costs: Floats
+    """In the order of the places; infinite where there is no direct way."""
+    unit_minutes: float | None
+    unit_km: float | None
+    """The units, if the corner cell names one."""
+
+
+def read_cost_table(path: Path, names: Sequence[str]) -> CostTable:
+    """Rows and columns go by name, in any order. A bare square of numbers goes by position."""
+    n = len(names)
+    check_size(n, matrix=True)
+    key = folded if len(set(map(folded, names))) == n else str
+    places = {key(name): k for k, name in enumerate(names)}
+
+    def place(cell: Cell) -> int | None:
+        return places.get(key(clean_name(cell_text(cell))))
+
+    def likeness(row: Row) -> int:
+        return n if _is_bare(row, n) else len(set(map(place, row.cells)) - {None})
+
+    with naming(path):
+        table = find_table(path, likeness, min(n, 2), _WANTED)
+        body = list(islice(table.body, n)) if _is_bare(table.header, n) else []
+        if len(body) == n - 1 and _is_bare(table.header, n):
+            rows, columns, corner = [table.header, *body], list(range(n)), []
+        else:
+            if len(places) < n:
+                twice = next(name for name in names if names.count(name) > 1)
+                raise InputError(f"two places are called {quoted(twice)}, so names cannot match")
+            header = [place(cell) for cell in table.header.cells]
+            rows, columns = _named_lines([*body, *table.body], header, place, names)
+            corner = [w for cell in table.header.cells[: min(columns)] for w in words(str(cell))]
+        costs = _costs(table, rows, columns, names)
+    minutes = [MINUTES_IN[word] for word in corner if word in MINUTES_IN and word != "m"]
+    kilometres = [KILOMETRES_IN[word] for word in corner if word in KILOMETRES_IN and word != "m"]
+    return CostTable(costs, next(iter(minutes), None), next(iter(kilometres), None))
+
+
+def _is_bare(row: Row, n: int) -> bool:
+    return len(row.cells) == n and all(map(is_number, row.cells))
+
+
+def _named_lines(
+    body: list[Row],
+    header: list[int | None],
+    place: Callable[[Cell], int | None],
+    names: Sequence[str],
+) -> tuple[list[Row], list[int]]:
+    """Each place's row and column."""
+    columns = _positions(header, names, "column")
+    if min(columns) == 0 and body and len(body[0].cells) > len(header):
+        columns = [column + 1 for column in columns]  # R leaves out the corner cell
+    if min(columns) == 0:
+        labels = header  # rows without names follow the order of the columns
+        if len(body) != len(header):
+            raise InputError(f"{len(header)} columns but {len(body)} rows without names")
+    else:
+        first = next(k for k, found in enumerate(header) if found is not None)
+        readings = ([place(row[k]) for row in body] for k in range(max(first, 1)))
+        labels = max(readings, key=lambda found: len(set(found)))
+    return [body[k] for k in _positions(labels, names, "row")], columns
+
+
+def _positions(labels: list[int | None], names: Sequence[str], kind: str) -> list[int]:
+    found: dict[int, int] = {}
+    for position, place in enumerate(labels):
+        if place is not None and found.setdefault(place, position) != position:
+            raise InputError(f"{quoted(names[place])} has more than one {kind}")
+    for place, name in enumerate(names):
+        if place not in found:
+            raise InputError(f"there is no {kind} for {quoted(name)}")
+    return [found[place] for place in range(len(names))]
+
+
+def _costs(table: Table, rows: list[Row], columns: list[int], names: Sequence[str]) -> Floats:
+    width = max(len(table.header.cells), max(columns) + 1)
+    for row in rows:
+        if table.delimiter and any(row.cells[width:]):
+            raise row.error(f"there are {len(row.cells)} cells but {width} headings")
+    cells = [[row[column] for column in columns] for row in rows]
+    for k, line in enumerate(cells):
+        line[k] = 0.0  # people put a dash or a cross on the diagonal
+    distinct = dict.fromkeys(cell for line in cells for cell in line)
+    notation = notation_of(table.delimiter, distinct)
+    values = {}
+    for cell in distinct:
+        try:
+            values[cell] = _cost(notation, cell)
+        except InputError as error:
+            a = next(k for k, line in enumerate(cells) if cell in line)
+            raise rows[a].error(
+                f"the cost to {quoted(names[cells[a].index(cell)])} {error}"
+            ) from None
+    costs = np.array([[values[cell] for cell in line] for line in cells])
+    empty = np.isnan(costs)
+    # A mileage chart fills one triangle only. Any other gap could mean "no way" or "forgotten".
+    if np.array_equal(empty.T, ~empty & ~np.eye(len(names), dtype=bool)):
+        return np.where(empty, costs.T, costs)
+    for a, b in np.argwhere(empty)[:1]:
+        raise rows[a].error(
+            f"the cost to {quoted(names[b])} is empty; write inf if there is no direct way"
+        )
+    return costs
+
+
+def _cost(notation: Notation, cell: Cell) -> float:
+    if cell == "":
+        return math.nan
+    if isinstance(cell, str) and cell.lower() in ("inf", "infinity", "∞"):
+        return math.inf
+    if (cost := notation.number(cell)) < 0:
+        raise InputError(f"is {cost:g}, but cannot be negative")
+    return cost

@@ -1,0 +1,113 @@
+"""Routes that were made elsewhere: a table of them, or OPLib's .sol files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from opbench.errors import InputError
+from opbench.formats.files import Location, decode, find_files, naming, quoted, read_bytes
+from opbench.formats.notation import Notation, notation_of
+from opbench.formats.sheet import WORKBOOK_SUFFIXES, Row, find_table, words
+from opbench.formats.tsplib import required, split_entries
+from opbench.spreadsheet import original_text
+
+_HEADINGS = {
+    "instance": ("instance", "instance name", "name"),
+    "route": ("route", "tour", "solution", "path"),
+    "seconds": ("seconds", "time s", "time seconds", "runtime s", "time"),
+    "seed": ("seed",),
+}
+
+
+@dataclass(frozen=True)
+class ListedRoute:
+    """What a file claims. Nothing here has been checked against an instance."""
+
+    instance: str
+    route: tuple[int, ...]
+    """Numbered from 0, without a return to the start."""
+    seconds: float | None
+    seed: int | None
+    where: str
+
+
+def read_routes(paths: Location | Iterable[Location], first_vertex: int = 0) -> list[ListedRoute]:
+    """The routes in files or folders. Tables count from `first_vertex`, and .sol files from 1."""
+    routes = []
+    for path in find_files(paths, (".sol", ".csv", ".tsv", *WORKBOOK_SUFFIXES)):
+        with naming(path):
+            is_solution = path.suffix.lower() == ".sol"
+            routes += [_read_solution(path)] if is_solution else _read_table(path, first_vertex)
+    return routes
+
+
+def _read_solution(path: Path) -> ListedRoute:
+    # The NAME inside is the TSPLIB city set's, which four instances share.
+    entries = split_entries(decode(read_bytes(path)))
+    vertices = required(entries, "NODE_SEQUENCE_SECTION").vertex_list()
+    if (count := entries.get("ROUTE_NODES")) and count.number() != len(vertices):
+        raise count.error(f"ROUTE_NODES is {count.number():g} but {len(vertices)} vertices follow")
+    return ListedRoute(path.stem, _without_return(vertices), None, None, str(path))
+
+
+def _read_table(path: Path, first_vertex: int) -> Iterator[ListedRoute]:
+    wanted = "a header with the columns instance and route"
+    table = find_table(
+        path, lambda row: len(_columns(row).keys() & {"instance", "route"}), 2, wanted
+    )
+    columns = _columns(table.header)
+    rows = [row for row in table.body if row.cells != table.header.cells]
+    if not rows:
+        raise table.header.error("no route follows the header")
+    times = [row[columns["seconds"]] for row in rows] if "seconds" in columns else []
+    notation = notation_of(table.delimiter, times)
+    for row in rows:
+        if any(row.cells[len(table.header.cells) :]) and table.delimiter:
+            raise row.error("there are more cells than headings; separate vertices with spaces")
+        if not (instance := original_text(row.text(columns["instance"]))):
+            raise row.error("the instance's name is empty")
+        seconds, seed = (_amount(row, columns, name, notation) for name in ("seconds", "seed"))
+        if seed is not None and not (seed.is_integer() and seed < 2**53):
+            raise row.error(f"the seed is {seed:g}, but must be a whole number below 2**53")
+        route = _without_return([v - first_vertex for v in _vertices(row, columns["route"])])
+        where = f"{path}, row {row.number}"
+        yield ListedRoute(instance, route, seconds, None if seed is None else int(seed), where)
+
+
+def _columns(row: Row) -> dict[str, int]:
+    headings = [" ".join(words(str(cell))) for cell in row.cells]
+    return {
+        role: headings.index(name)
+        for role, names in _HEADINGS.items()
+        for name in reversed(names)
+        if name in headings
+    }
+
+
+def _vertices(row: Row, column: int) -> list[int]:
+    """`0 4 2`, `[0, 4, 2]`, `0-4-2` or `0 -> 4 -> 2`."""
+    text = original_text(row.text(column)).strip("[]() ")
+    pieces = (
+        re.split(r" ?(?:->|[,;>→]) ?|(?<=[0-9])-| - | ", " ".join(text.split())) if text else []
+    )
+    for piece in pieces:
+        if not re.fullmatch(r"-?[0-9]{1,9}", piece):
+            raise row.error(f"the route holds {quoted(piece)}, but must hold only vertex numbers")
+    return list(map(int, pieces))
+
+
+def _amount(row: Row, columns: dict[str, int], role: str, notation: Notation) -> float | None:
+    if role not in columns or row[columns[role]] == "":
+        return None
+    try:
+        value = notation.number(row[columns[role]])
+    except InputError as error:
+        raise row.error(f"{role!r} {error}") from None
+    if value < 0:
+        raise row.error(f"{role!r} is {value:g}, but cannot be negative")
+    return value
+
+
+def _without_return(vertices: list[int]) -> tuple[int, ...]:
+    return tuple(vertices[:-1] if len(vertices) > 1 and vertices[0] == vertices[-1] else vertices)

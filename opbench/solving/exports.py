@@ -1,0 +1,99 @@
+"""An itinerary as a spreadsheet, a map layer or a picture."""
+
+import csv
+import datetime
+import io
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+from opbench.drawing import draw_route, layout
+from opbench.errors import InputError
+from opbench.formats.places import Places
+from opbench.solving.itinerary import Itinerary, clock
+from opbench.spreadsheet import safe_text
+
+SUFFIXES = (".csv", ".geojson", ".png", ".svg", ".pdf")
+_LONGEST_LABEL = 28
+
+
+def check_export(path: Path, places: Places) -> None:
+    """Refuse, before any solving, a file that could not be made."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: an itinerary's file must end in {', '.join(SUFFIXES)}")
+    if path.suffix.lower() == ".geojson" and places.globe is None:
+        raise InputError(f"{path}: GeoJSON needs a table with latitude and longitude")
+
+
+def export(itinerary: Itinerary, path: Path, depart: datetime.time | None = None) -> bytes:
+    """The content for `path`, by its suffix."""
+    check_export(path, itinerary.places)
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        return _spreadsheet(_records(itinerary, depart))
+    if suffix == ".geojson":
+        return _geojson(itinerary, _records(itinerary, depart))
+    return _picture(itinerary, suffix[1:])
+
+
+def _records(itinerary: Itinerary, depart: datetime.time | None) -> list[dict[str, Any]]:
+    records, globe = [], itinerary.places.globe
+    for number, stop in enumerate(itinerary.stops):
+        record: dict[str, Any] = {"stop": number, "name": stop.name, "vertex": stop.vertex}
+        for key in ("travel", "visit", "total_cost", "prize", "total_prize"):
+            record[key] = float(f"{getattr(stop, key):.12g}")
+        if depart is not None:
+            record["arrive"] = clock(depart, stop.arrival)
+            record["leave"] = clock(depart, stop.total_cost)
+        if globe is not None:
+            record["latitude"], record["longitude"] = globe[stop.vertex].tolist()
+        records.append(record)
+    return records
+
+
+def _spreadsheet(records: list[dict[str, Any]]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(records[0]))
+    writer.writeheader()
+    writer.writerows(record | {"name": safe_text(record["name"])} for record in records)
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles accents
+
+
+def _geojson(itinerary: Itinerary, records: list[dict[str, Any]]) -> bytes:
+    def feature(kind: str, coordinates: object, properties: dict[str, Any]) -> dict[str, Any]:
+        geometry = {"type": kind, "coordinates": coordinates}
+        return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+    points = [[record.pop("longitude"), record.pop("latitude")] for record in records]
+    features = [feature("Point", *pair) for pair in zip(points, records, strict=True)]
+    if len(points) > 1:
+        totals = {key: records[-1][key] for key in ("total_cost", "total_prize")}
+        features.insert(0, feature("LineString", points, {"name": "route", **totals}))
+    collection = {"type": "FeatureCollection", "features": features}
+    return json.dumps(collection, ensure_ascii=False, indent=1).encode()
+
+
+def _picture(itinerary: Itinerary, kind: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    places, route = itinerary.places, itinerary.route
+    labels = [
+        n if len(n) <= _LONGEST_LABEL else f"{n[: _LONGEST_LABEL - 1]}…" for n in places.names
+    ]
+    for number, vertex in enumerate(route):
+        if number and labels[vertex] != str(vertex):
+            labels[vertex] = f"{number}. {labels[vertex]}"
+    plane = layout(places.instance, route)
+    width, height = plane.points.max(axis=0) - plane.points.min(axis=0)
+    shape = min(max(height / width, 0.45), 1.0) if width else 1.0
+    figure = Figure(figsize=(8, 0.6 + 7 * shape), layout="constrained")
+    axes = figure.subplots()
+    draw_route(axes, places.instance, route, points=plane.points, labels=labels)
+    remark = "\nPositions are schematic." if plane.kind in ("fitted", "circle") else ""
+    axes.set_title(itinerary.summary() + remark, fontsize=10)
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(file, format=kind, dpi=170)
+    return file.getvalue()

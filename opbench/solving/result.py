@@ -1,0 +1,81 @@
+"""One solver on one instance, in this process."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from opbench.errors import InfeasibleRouteError, InputError
+from opbench.formats.files import Location
+from opbench.formats.options import ReadOptions
+from opbench.formats.places import Places, numbered_places
+from opbench.formats.reading import adjusted, read_places
+from opbench.instance import Instance
+from opbench.registry import load_solver
+from opbench.route import check_route, exceeds
+from opbench.running.cell import Settings
+from opbench.running.judge import Judge
+from opbench.running.protocol import Answer, Report
+from opbench.solver import Context
+from opbench.solving.itinerary import Itinerary, make_itinerary
+
+
+@dataclass(frozen=True)
+class Result:
+    """A route that passed the checker, with its prize and cost recomputed."""
+
+    status: str
+    """`optimal` if the solver proved it, and otherwise `feasible`."""
+    prize: float
+    cost: float
+    budget: float
+    bound: float | None
+    route: list[int]
+    seconds: float
+    places: Places = field(repr=False, compare=False)
+
+    def itinerary(self) -> Itinerary:
+        return make_itinerary(self.places, self.route)
+
+
+def solve(
+    problem: Instance | Places | Location,
+    solver: str = "lns",
+    *,
+    time_limit: float = 1.0,
+    seed: int = 0,
+    device: str = "auto",
+    **options: Unpack[ReadOptions],
+) -> Result:
+    """Solve an instance, or the one in a file. Nothing here cuts off a solver that overruns."""
+    Settings(time_limit, seed, 1, device, None, None)  # refuses what `run` would refuse
+    if isinstance(problem, Instance):
+        places = numbered_places(adjusted(problem, options))
+    else:
+        places = problem if isinstance(problem, Places) else read_places(problem, **options)
+    instance, method = places.instance, load_solver(solver)
+    method.setup(Context(seed=seed, device=device))
+    if reason := method.unsupported(instance):
+        raise InputError(f"{solver} cannot solve {instance.name}: {reason}")
+    judge = Judge(instance)
+    context = Context(
+        time_limit, seed, device=device, on_report=lambda route: judge.hear(Report(0, list(route)))
+    )
+    solution = method.solve(instance, context)
+    seconds = time.perf_counter() - context.started
+    bound = math.inf if solution.bound is None else float(solution.bound)
+    verdict = judge.decide(Answer("route", list(solution.route), bound))
+    if verdict.status == "infeasible":
+        raise InfeasibleRouteError(f"the checker refused the route of {solver}: {verdict.message}")
+    best = check_route(instance, map(int, verdict.route.split()))
+    credible = math.isfinite(bound) and not exceeds(best.prize, bound)
+    return Result(
+        status=verdict.status if credible else "feasible",
+        prize=best.prize,
+        cost=best.cost,
+        budget=instance.budget,
+        bound=bound if credible else None,
+        route=list(best.route),
+        seconds=seconds,
+        places=places,
+    )
