@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from opbench.generators import generate as generate
     from opbench.instance import Instance as Instance
     from opbench.registry import list_solvers as list_solvers
+    from opbench.reporting.rebuild import report as report
     from opbench.route import check_route as check_route
     from opbench.running.loading import load_run as load_run
     from opbench.running.runs import run as run
@@ -36,6 +37,7 @@ _HOMES = {
     "load_run": "running.loading",
     "read": "formats",
     "read_all": "formats",
+    "report": "reporting.rebuild",
     "run": "running.runs",
     "solve": "solving.result",
     "write": "formats",

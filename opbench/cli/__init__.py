@@ -7,6 +7,7 @@ import click
 from opbench.cli.datasets import datasets_command
 from opbench.cli.generate import generate_command
 from opbench.cli.list import list_command
+from opbench.cli.report import report_command
 from opbench.cli.run import run_command
 from opbench.cli.solve import solve_command
 from opbench.errors import InputError
@@ -22,6 +23,7 @@ cli.add_command(datasets_command)
 cli.add_command(generate_command)
 cli.add_command(list_command)
 cli.add_command(run_command)
+cli.add_command(report_command)
 cli.add_command(solve_command)
 
 

@@ -12,8 +12,6 @@ from opbench.reporting.document import Block, Picture, Section
 from opbench.reporting.files import write_file
 from opbench.reporting.style import render
 
-SIGNATURE = '<meta name="generator" content="opbench">'
-
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     """Write prose, tables and figures in the look of a run's report."""
@@ -30,7 +28,7 @@ def fill_template(path: Path, template: str, **values: object) -> None:
     )
     environment.filters |= {"image_source": _image_source, "by_kind": _by_kind}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    page = environment.get_template(template).render(signature=SIGNATURE, **values)
+    page = environment.get_template(template).render(**values)
     write_file(path, page.encode())
 
 

@@ -50,6 +50,11 @@ class Look:
     marker: str
     dashes: tuple[float, ...]
 
+    def line(self) -> dict[str, Any]:
+        """Keywords for `Axes.plot`."""
+        dashes = (0, self.dashes) if self.dashes else "-"
+        return {"color": self.colour, "marker": self.marker, "linestyle": dashes, "markersize": 4.5}
+
 
 def solver_looks(solvers: Iterable[str]) -> dict[str, Look]:
     looks: dict[str, Look] = {}

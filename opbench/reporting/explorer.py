@@ -1,0 +1,107 @@
+"""The data behind the page's table of instances and its routes. explorer.js shows it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from opbench.instance import Integers
+from opbench.reporting import gallery, wording
+from opbench.reporting.comparison import Comparison
+from opbench.reporting.scores import FAILURES, Scores
+from opbench.reporting.style import Look
+
+# The table holds about this many bytes at most, which is every instance of 100,000 rows.
+MOST_BYTES = 6_000_000
+BYTES_PER_INSTANCE, BYTES_PER_GAP = 22, 7
+CANVAS = 999
+
+
+@dataclass(frozen=True)
+class Explorer:
+    description: str
+    data: dict[str, Any]
+
+
+def explorer(comparison: Comparison, looks: Mapping[str, Look]) -> Explorer:
+    scores = comparison.scores
+    order = gallery.most_telling_first(scores)
+    names = scores.instances["instance"].iloc[order]
+    sizes = np.array([len(json.dumps(name)) for name in names], dtype=np.int64)
+    sizes += BYTES_PER_INSTANCE + BYTES_PER_GAP * len(scores.solvers)
+    order = order[sizes.cumsum() <= MOST_BYTES]
+    instances = scores.instances.iloc[order]
+    solvers = list(dict.fromkeys(comparison.solvers + scores.solvers))
+    line_of = {position: line for line, position in enumerate(order.tolist())}
+    routes = {
+        line_of[exhibit.position]: _drawing(exhibit, solvers, scores)
+        for exhibit in gallery.exhibits(comparison, order)
+    }
+    dataset, datasets = pd.factorize(instances["dataset"])
+    kind, kinds = pd.factorize(instances["reference_kind"])
+    gaps = _gap_cells(scores, order)
+    flagged = (scores.rows["flag"] != "").to_numpy(dtype=bool)
+    failed = scores.has_status(*FAILURES, "unsupported")
+    data = {
+        "solvers": [{"name": name, "colour": looks[name].colour} for name in solvers],
+        "names": instances["instance"].tolist(),
+        "n": instances["n"].tolist(),
+        "dataset": dataset.tolist(),
+        "datasets": datasets.tolist(),
+        "reference": [None if v != v else float(f"{v:.7g}") for v in instances["reference"]],
+        "kind": kind.tolist(),
+        "kinds": [wording.KINDS[name] for name in kinds],
+        "gaps": [gaps[:, scores.solvers.index(name)].tolist() for name in solvers],
+        "flagged": np.flatnonzero(scores.total(flagged)[order].any(axis=1)).tolist(),
+        "failed": np.flatnonzero(scores.total(failed)[order].any(axis=1)).tolist(),
+        "routes": routes,
+    }
+    return Explorer(_description(scores, len(order), len(routes)), data)
+
+
+def _gap_cells(scores: Scores, order: Integers) -> np.ndarray[Any, np.dtype[np.object_]]:
+    """The mean gap, or the status where no repeat has a route, or None where there is no row."""
+    gaps, repeats = scores.mean(scores.row_gaps())[order], scores.repeats[order]
+    rounded = np.where(np.abs(gaps) < 0.01, gaps.round(7), gaps.round(3))
+    cells = rounded.astype(object)
+    cells[rounded == 0] = 0
+    for status in (*FAILURES, "unsupported"):
+        cells[scores.total(scores.has_status(status))[order] == repeats] = status
+    cells[repeats == 0] = None
+    return cells
+
+
+def _drawing(exhibit: gallery.Exhibit, solvers: list[str], scores: Scores) -> dict[str, Any]:
+    instance, points = exhibit.instance, exhibit.layout.points
+    points = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
+    x, y = np.rint(CANVAS * points).astype(int).T
+    ending = "Closed tour" if instance.closed else "Open path" if instance.end is None else "Path"
+    about = [f"{ending} with a budget of {instance.budget:,.7g}."]
+    if source := scores.instances["reference_source"].iat[exhibit.position]:
+        about.append(f"Reference: {source}.")
+    return {
+        "x": x.tolist(),
+        "y": (y.max() - y).tolist(),
+        "prize": np.rint(9 * instance.prizes / (instance.prizes.max() or 1)).astype(int).tolist(),
+        "start": instance.start,
+        "end": instance.end,
+        "about": " ".join([*about, gallery.LAYOUT_NOTES[exhibit.layout.kind]]).strip(),
+        "panels": [[solvers.index(p.solver), p.route, p.lines] for p in exhibit.panels],
+    }
+
+
+def _description(scores: Scores, listed: int, drawn: int) -> str:
+    text = (
+        "Each solver's gap (%), with flagged instances first and then those with the largest "
+        "gaps. Choose a heading to sort, or an underlined name to see its routes."
+    )
+    if scores.repeats.max(initial=0) > 1:
+        text += " Gaps are means over repeats, and the route drawn is the best repeat's."
+    if drawn < listed:
+        text += f" Routes are drawn for {wording.counted(drawn, 'instance')}."
+    if listed < len(scores.instances):
+        text += f" The table holds {listed:,} of {len(scores.instances):,}; results.csv has all."
+    return text

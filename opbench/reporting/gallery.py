@@ -1,0 +1,108 @@
+"""Chooses the instances whose routes are worth a look, and lays their routes side by side."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from opbench.drawing import Layout, draw_route, layout
+from opbench.instance import Instance, Integers
+from opbench.reporting import wording
+from opbench.reporting.comparison import Comparison
+from opbench.reporting.document import Picture
+from opbench.reporting.scores import Scores, column_means
+from opbench.reporting.style import Look
+
+MOST_INSTANCES = 500
+# About 2 MB of coordinates, prizes and stops. No instance may take more than a share of what is
+# left, so that a few large ones cannot crowd out all the others.
+MOST_NUMBERS = 600_000
+LARGEST_SHARE = 1 / 3
+LAYOUT_NOTES = {
+    "coordinates": "",
+    "map": "North is up.",
+    "fitted": "There are no coordinates, so the vertices are placed to resemble the costs.",
+    "circle": "There are no coordinates, so the vertices stand on a circle in the order of the "
+    "best route, and lengths do not show costs.",
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    solver: str
+    route: list[int]
+    """Empty if the solver has no feasible route."""
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    position: int
+    """The instance's row in the matrices of scores."""
+    instance: Instance
+    layout: Layout
+    panels: list[Panel]
+
+
+def most_telling_first(scores: Scores) -> Integers:
+    """Flagged instances, then by the solvers' mean gap. Declining says little about a route."""
+    gaps = scores.mean(np.where(scores.has_status("unsupported"), np.nan, scores.row_gaps()))
+    flagged = scores.total((scores.rows["flag"] != "").to_numpy(dtype=bool)).any(axis=1)
+    return np.lexsort((-np.nan_to_num(column_means(gaps.T), nan=-1), ~flagged))
+
+
+def exhibits(comparison: Comparison, order: Integers) -> Iterator[Exhibit]:
+    """One at a time, so that only one cost matrix is held."""
+    scores = comparison.scores
+    ranks = {name: k for k, name in enumerate(dict.fromkeys(comparison.solvers + scores.solvers))}
+    candidates = order[: 4 * MOST_INSTANCES]
+    wanted = np.flatnonzero(np.isin(scores.instance_of, candidates))
+    rows = scores.rows.iloc[wanted].assign(position=scores.instance_of[wanted])
+    rows = rows.sort_values("gap_percent", kind="stable").drop_duplicates(["position", "solver"])
+    groups = rows.groupby("position").indices
+    stops = rows["route"].str.count(" ").groupby(rows["position"]).sum().to_dict()
+    sizes = scores.instances["n"].to_numpy()
+    chosen, room = [], MOST_NUMBERS
+    for position in candidates.tolist():
+        numbers = 3 * sizes[position] + stops[position] + 20 * len(groups[position])
+        if numbers <= LARGEST_SHARE * room and len(chosen) < MOST_INSTANCES:
+            chosen.append(position)
+            room -= numbers
+    picked = rows[rows["position"].isin(chosen)]
+    panels: dict[int, list[Panel]] = {position: [] for position in chosen}
+    for row in picked.to_dict("records"):
+        panels[row["position"]].append(_panel(row))
+    for position, best_first in panels.items():
+        instance = scores.record.load_instance(scores.instances["instance"].iat[position])
+        placed = layout(instance, best_first[0].route)
+        yield Exhibit(position, instance, placed, sorted(best_first, key=lambda p: ranks[p.solver]))
+
+
+def _panel(row: Mapping[Hashable, Any]) -> Panel:
+    if row["status"] not in ("optimal", "feasible"):
+        return Panel(row["solver"], [], [row["status"], row["message"][:200]])
+    lines = [
+        f"prize {row['prize']:,.7g}, gap {wording.gap(row['gap_percent'])}%",
+        f"cost {row['cost']:,.6g}",
+    ]
+    if not math.isnan(row["seconds"]):
+        lines[1] += f", {wording.duration(row['seconds'])}"
+    if row["flag"]:
+        lines.append(row["flag"].replace("_", " "))
+    return Panel(row["solver"], list(map(int, row["route"].split())), lines)
+
+
+def routes_picture(exhibit: Exhibit, looks: Mapping[str, Look]) -> Picture:
+    columns = min(len(exhibit.panels), 3 if len(exhibit.panels) in (5, 6, 9) else 4)
+    rows = math.ceil(len(exhibit.panels) / columns)
+    figure = Figure(figsize=(2.2 * columns, 2.5 * rows), layout="constrained")
+    for k, panel in enumerate(exhibit.panels):
+        axes, look = figure.add_subplot(rows, columns, k + 1), looks[panel.solver]
+        points = exhibit.layout.points
+        draw_route(axes, exhibit.instance, panel.route, colour=look.colour, points=points)
+        axes.set_title(f"{look.label}\n{panel.lines[0]}", fontsize=8.5)
+    caption = f"The routes on {exhibit.instance.name}. {LAYOUT_NOTES[exhibit.layout.kind]}"
+    return Picture("routes", caption, figure, wide=True)

@@ -1,0 +1,71 @@
+"""Writes a run's report into a folder."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from opbench.record import RunRecord
+from opbench.reporting import gallery, verdict
+from opbench.reporting.comparison import Comparison, compare
+from opbench.reporting.contents import contents
+from opbench.reporting.document import Picture, Section
+from opbench.reporting.explorer import explorer
+from opbench.reporting.exports import write_exports
+from opbench.reporting.files import replacing
+from opbench.reporting.notes import notes
+from opbench.reporting.page import fill_template
+from opbench.reporting.scores import score
+from opbench.reporting.style import figure_style, solver_looks
+from opbench.reporting.terminal import print_comparison
+from opbench.spreadsheet import safe_text
+
+ROWS_AT_ONCE = 50_000
+
+
+def write_report(record: RunRecord, folder: Path) -> Path:
+    """Write results.csv, summary.csv and report.html, and return the page's path."""
+    return write_comparison(compare(score(record)), folder, exports=False)
+
+
+def print_summary(record: RunRecord) -> None:
+    print_comparison(compare(score(record)))
+
+
+def write_comparison(comparison: Comparison, folder: Path, *, exports: bool) -> Path:
+    scores = comparison.scores
+    _write_csv(scores.rows, folder / "results.csv")
+    _write_csv(comparison.summary.reset_index(), folder / "summary.csv")
+    looks = solver_looks(scores.solvers)
+    parts = contents(comparison, looks)
+    fill_template(
+        folder / "report.html",
+        "report.html",
+        **vars(parts),
+        scope=verdict.scope(comparison),
+        verdict=verdict.verdict(comparison),
+        notes=notes(comparison),
+        explorer=explorer(comparison, looks),
+        colours={solver: look.colour for solver, look in looks.items()},
+    )
+    if exports:
+        pictures: list[Picture] = [parts.headline] if parts.headline else []
+        if exhibit := next(gallery.exhibits(comparison, gallery.most_telling_first(scores)), None):
+            with figure_style():
+                pictures.append(gallery.routes_picture(exhibit, looks))
+        write_exports(folder, [Section("", pictures), *parts.sections, parts.closing])
+    return folder / "report.html"
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> None:
+    words = frame.select_dtypes(exclude="number").columns
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for first in range(0, max(len(frame), 1), ROWS_AT_ONCE):
+            part = frame.iloc[first : first + ROWS_AT_ONCE]
+            part = part.assign(**{column: _guarded(part[column]) for column in words})
+            # The writer quotes only the line breaks that its own terminator has.
+            part.to_csv(file, header=not first, index=False, lineterminator="\r\n")
+
+
+def _guarded(column: "pd.Series[str]") -> "pd.Series[str]":
+    changes = {text: safe for text in column.unique() if (safe := safe_text(text)) != text}
+    return column.map(lambda text: changes.get(text, text)) if changes else column

@@ -1,0 +1,88 @@
+"""Intervals and tests. Every observation is one instance, never one repeat."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from opbench.instance import Floats, Integers
+
+ALPHA = 0.05
+FEWEST_INSTANCES = 5
+# BCa's jackknife is quadratic, and with this many instances it has little left to correct.
+MOST_FOR_BCA = 2000
+RESAMPLES, RESAMPLES_WHEN_LARGE = 4999, 1999
+DRAWS_AT_ONCE = 500_000
+LEVELS = 2**32
+
+
+def mean_intervals(columns: Floats) -> Floats:
+    """A (low, high) 95% interval for each column's mean. Rows are resampled whole, so in pairs.
+
+    Below `FEWEST_INSTANCES` rows the limits are NaN.
+    """
+    n, width = columns.shape
+    if n < FEWEST_INSTANCES:
+        return np.full((width, 2), np.nan)
+    limits = np.column_stack([columns[0], columns[0]]).astype(float)
+    varies = np.ptp(columns, axis=0) > 0
+    if varies.any():
+        # Whole numbers sum exactly. Where most instances tie, many resamples have the sample's
+        # own mean, and rounding would otherwise decide BCa's correction for bias.
+        varied = columns[:, varies]
+        lowest, step = varied.min(axis=0), np.ptp(varied, axis=0) / LEVELS
+        levels = np.rint((varied - lowest) / step)
+        limits[varies] = (_bootstrap(levels).T * step + lowest).T
+    return limits
+
+
+def wilcoxon_p(differences: Floats) -> float:
+    """The two-sided signed-rank test of paired differences, with ties (zeros) left out."""
+    decided = differences[differences != 0]
+    return float(stats.wilcoxon(decided).pvalue) if len(decided) else 1.0
+
+
+def ranks_lean_positive(differences: Floats) -> bool:
+    """Which way the signed-rank test points. It can differ from the sign of the mean."""
+    decided = differences[differences != 0]
+    return bool(stats.rankdata(np.abs(decided)) @ np.sign(decided) > 0)
+
+
+def holm(p_values: Sequence[float], family: int | None = None) -> Floats:
+    """Holm's adjusted p-values. Members of a larger `family` that were not tested count as 1."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.maximum.accumulate(p[order] * ((family or len(p)) - np.arange(len(p))))
+    return np.minimum(adjusted, 1.0)
+
+
+def _bootstrap(columns: Floats) -> Floats:
+    n = len(columns)
+    # A plain bootstrap is too narrow on few instances, as z is beside t (Hesterberg 2015).
+    tail = float(stats.norm.cdf(math.sqrt(n / (n - 1)) * stats.t.ppf(ALPHA / 2, n - 1)))
+    statistic: Any = partial(_means, columns)
+    result = stats.bootstrap(
+        (np.arange(n),),
+        statistic,
+        vectorized=True,
+        confidence_level=1 - 2 * tail,
+        method="BCa" if n <= MOST_FOR_BCA else "percentile",
+        n_resamples=RESAMPLES if n <= MOST_FOR_BCA else RESAMPLES_WHEN_LARGE,
+        batch=max(1, DRAWS_AT_ONCE // n),
+        rng=np.random.default_rng(0),
+    )
+    return np.column_stack(result.confidence_interval)
+
+
+def _means(columns: Floats, picks: Integers, axis: int = -1) -> Floats:
+    """Every column's mean over each resample of row numbers, as one matrix product."""
+    n = len(columns)
+    resamples = picks.reshape(-1, picks.shape[axis]).astype(np.intp, copy=False)
+    slots = resamples + n * np.arange(len(resamples))[:, None]
+    counts = np.bincount(slots.ravel(), minlength=n * len(resamples)).reshape(-1, n)
+    means = counts.astype(float) @ columns / picks.shape[axis]
+    return np.asarray(means.T.reshape(columns.shape[1], *picks.shape[:-1]))

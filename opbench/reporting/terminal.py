@@ -1,0 +1,36 @@
+"""The verdict and the summary table, for a terminal."""
+
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from opbench.reporting.comparison import Comparison
+from opbench.reporting.notes import notes
+from opbench.reporting.quality_tables import summary_table
+from opbench.reporting.verdict import verdict
+
+PIPED_WIDTH = 200
+
+
+def print_comparison(comparison: Comparison) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
+
+    def text(words: str, style: str = "") -> Text:
+        printable = "".join(letter if letter.isprintable() else " " for letter in words)
+        return Text(printable.encode(console.encoding, "replace").decode(console.encoding), style)
+
+    if comparison.solvers:
+        table = summary_table(comparison)
+        grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for column, title in enumerate(table.header):
+            grid.add_column(title, justify="right" if column else "left", overflow="fold")
+        for row in table.rows:
+            grid.add_row(*map(text, row))
+        console.print(grid)
+        console.print(text(table.caption, "dim"), end="\n\n")
+    console.print(text(verdict(comparison)[0], "bold"))
+    for note in notes(comparison):
+        console.print(text(f"{note.title} {note.text}", "yellow"))
