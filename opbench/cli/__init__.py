@@ -4,12 +4,16 @@ import sys
 
 import click
 
+from opbench.cli.check_solver import check_solver_command
 from opbench.cli.datasets import datasets_command
 from opbench.cli.generate import generate_command
+from opbench.cli.import_ import import_command
 from opbench.cli.list import list_command
 from opbench.cli.report import report_command
 from opbench.cli.run import run_command
 from opbench.cli.solve import solve_command
+from opbench.cli.verify import verify_command
+from opbench.cli.train import train_command
 from opbench.errors import InputError
 
 
@@ -23,8 +27,12 @@ cli.add_command(datasets_command)
 cli.add_command(generate_command)
 cli.add_command(list_command)
 cli.add_command(run_command)
+cli.add_command(import_command)
+cli.add_command(verify_command)
+cli.add_command(check_solver_command)
 cli.add_command(report_command)
 cli.add_command(solve_command)
+cli.add_command(train_command)
 
 
 def main() -> None:
