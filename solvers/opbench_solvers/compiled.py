@@ -19,10 +19,24 @@ from opbench.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Counting references to a tuple of arrays at each call can cost more than the call's own work.
+_INNER_OPTIONS = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_rewrites": True}
+
+
+def inner(function: Function) -> Function:
+    """A step that only compiled code calls. It cannot allocate, and so compiles and runs faster."""
+    return cast(Function, numba.njit(**_INNER_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """An `inner` step so small that a call would cost more than it does."""
+    return cast(Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, so that threads and watchdogs keep running."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     with suppress(RuntimeError):  # no folder is writable: compile in every process instead

@@ -1,0 +1,144 @@
+"""Shorten the path without changing its nodes: sequential 2-opt and 3-opt moves.
+
+In Lin and Kernighan's notation, a move drops the edges t1-t2, t3-t4 and t5-t6, and adds t2-t3,
+t4-t5 and t6-t1. Where direction matters, every one of them runs from its even end to its odd end.
+"""
+
+from opbench_solvers.compiled import inlined, inner
+from opbench_solvers.path_form import SOURCE
+from opbench_solvers.search.graph import leg
+from opbench_solvers.search.path import is_visited, reverse, sink_of, undo_to
+from opbench_solvers.search.state import ABSENT, Search
+
+
+@inlined
+def wake(search: Search, node: int) -> None:
+    if not search.nodes[node].awake:
+        search.nodes[node].awake = 1
+        search.queue[search.totals.awake] = node
+        search.totals.awake += 1
+
+
+@inner
+def shorten(search: Search) -> None:
+    """Try moves around every woken node until none helps."""
+    totals = search.totals
+    # Recreating may follow, and needs a journal entry per node.
+    most_edits = len(search.journal) - 4 * len(search.nodes)
+    while totals.awake:
+        totals.awake -= 1
+        t2 = search.queue[totals.awake]
+        search.nodes[t2].awake = 0
+        if is_visited(search, t2) and totals.edits < most_edits:
+            for side in range(1 + search.graph.reversible):
+                if _improve_from(search, t2, side == 0):
+                    break
+
+
+@inlined
+def _improve_from(search: Search, t2: int, ahead: bool) -> bool:
+    """`ahead` says on which side of t2 lies t1."""
+    graph = search.graph
+    t1 = _beside(search, t2, ahead)
+    if t1 == ABSENT:
+        return False
+    dropped = _edge(search, t2, t1, ahead)
+    for place in range(min(graph.near.shape[1], int(search.totals.t0))):
+        if graph.near_costs[t2, place] >= dropped:
+            break
+        t3 = graph.near[t2, place]
+        if not is_visited(search, t3) or t3 == t1 or t3 == _beside(search, t2, not ahead):
+            continue
+        gain = dropped - leg(graph, t2, t3)
+        for side in range(1 + graph.reversible):
+            if gain > 0 and _close_from(search, t1, t2, t3, gain, ahead, side == 1):
+                return True
+    return False
+
+
+@inlined
+def _close_from(
+    search: Search, t1: int, t2: int, t3: int, gain: float, ahead: bool, joined: bool
+) -> bool:
+    """With t4 on the `joined` side of t3, t4-t1 closes a path; on the other, t2..t3 is a loop."""
+    graph = search.graph
+    least = 1e-10 * search.totals.unit
+    t4 = _beside(search, t3, ahead == joined)
+    if t4 == ABSENT:
+        return False
+    gain += _edge(search, t3, t4, ahead == joined)
+    if joined and gain - leg(graph, t4, t1) > least:
+        return _apply(search, t1, t2, t3, t4, t1, t4, joined)
+    for place in range(min(graph.near.shape[1], int(search.totals.t1))):
+        if graph.near_costs[t4, place] >= gain:
+            break
+        t5 = graph.near[t4, place]
+        if not is_visited(search, t5) or t5 == t3 or t5 == t1:
+            continue
+        inside = _between(search, t3, t5, t2) if ahead else _between(search, t2, t5, t3)
+        if not (inside or joined):
+            continue
+        for side in range(1 if joined else 1 + graph.reversible):
+            toward = ahead != (inside and side == 0)
+            t6 = _beside(search, t5, toward)
+            if t6 == ABSENT or t6 == t4 or t6 == t1:
+                continue
+            closing = _edge(search, t5, t6, toward) - leg(graph, t4, t5) - leg(graph, t6, t1)
+            if gain + closing > least:
+                return _apply(search, t1, t2, t3, t4, t5, t6, joined)
+    return False
+
+
+@inner
+def _apply(
+    search: Search, t1: int, t2: int, t3: int, t4: int, t5: int, t6: int, joined: bool
+) -> bool:
+    """Make the move out of reversals. One-way costs may spoil its gain: then take it back."""
+    totals, nodes = search.totals, search.nodes
+    edits, cost = totals.edits, totals.cost
+    if joined:
+        _exchange(search, t1, t2, t3, t4)
+        if t6 != t4:
+            _exchange(search, t1, t4, t5, t6)
+    elif (nodes[t1].succ == t2) == (nodes[t5].succ == t6):
+        _exchange(search, t1, t2, t4, t3)
+        _exchange(search, t1, t3, t5, t6)
+        _exchange(search, t3, t5, t4, t2)
+    else:
+        _exchange(search, t1, t2, t5, t6)
+        _exchange(search, t2, t5, t4, t3)
+    if totals.cost > cost - 1e-10 * totals.unit:
+        undo_to(search, edits)
+        return False
+    for node in (t6, t5, t4, t3, t1, t2):
+        wake(search, node)
+    return True
+
+
+@inlined
+def _exchange(search: Search, a: int, b: int, c: int, d: int) -> None:
+    """Replace a-b and d-c, which run the same way, by b-c and d-a."""
+    nodes = search.nodes
+    one, other = (a, d) if nodes[a].succ == b else (b, c)
+    if nodes[one].rank > nodes[other].rank:
+        one, other = other, one
+    reverse(search, one, other)
+
+
+@inlined
+def _beside(search: Search, node: int, ahead: bool) -> int:
+    if ahead:
+        return ABSENT if node == sink_of(search) else int(search.nodes[node].succ)
+    return ABSENT if node == SOURCE else int(search.nodes[node].pred)
+
+
+@inlined
+def _edge(search: Search, node: int, neighbour: int, ahead: bool) -> float:
+    return float(search.nodes[node if ahead else neighbour].leg)
+
+
+@inlined
+def _between(search: Search, first: int, node: int, last: int) -> bool:
+    """Whether going forwards from `first` meets `node` no later than `last`."""
+    low, rank, high = search.nodes[first].rank, search.nodes[node].rank, search.nodes[last].rank
+    return bool((low <= rank) + (rank <= high) + (high < low) >= 2)
