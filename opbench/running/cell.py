@@ -50,6 +50,7 @@ class Task(NamedTuple):
     time_limit: float
     """For each cell."""
     batched: bool = False
+    killed_before: bool = False
 
 
 class Verdict(NamedTuple):

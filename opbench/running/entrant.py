@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 
@@ -84,11 +85,16 @@ def _entrant(given: object, name: str | None = None) -> Entrant:
     return Entrant(name or _label(given), pickled=_pickled(given))
 
 
+def parameter_fields(solver: object) -> list["dataclasses.Field[Any]"]:
+    fields = dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ()
+    return [parameter for parameter in fields if parameter.init]
+
+
 def _label(solver: Solver) -> str:
     """The class's name, then each simple parameter that is not at its default."""
     parts = [type(solver).__name__]
-    for parameter in dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ():
-        value = getattr(solver, parameter.name) if parameter.init else None
+    for parameter in parameter_fields(solver):
+        value = getattr(solver, parameter.name)
         if isinstance(value, str | int | float) and value != parameter.default:
             parts.append(f"{parameter.name}={value}")
     return ":".join(parts)

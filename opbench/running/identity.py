@@ -1,6 +1,5 @@
 """What makes a solver the same solver when a run resumes: its parameters and its code."""
 
-import dataclasses
 import hashlib
 import re
 import sys
@@ -13,17 +12,15 @@ from typing import Any
 import numpy as np
 
 from opbench.registry import registered_solvers
-from opbench.running.entrant import Entrant
+from opbench.running.entrant import Entrant, parameter_fields
 from opbench.running.sources import imported_sources
 from opbench.solver import Solver
 
 
 def parameters(solver: Solver) -> dict[str, Any]:
-    if dataclasses.is_dataclass(solver):
-        return plain(
-            {f.name: getattr(solver, f.name) for f in dataclasses.fields(solver) if f.init}
-        )
-    return plain(vars(solver))
+    """A dataclass's fields, or else whatever the object holds."""
+    fields = {field.name: getattr(solver, field.name) for field in parameter_fields(solver)}
+    return plain(fields or vars(solver))
 
 
 def plain(values: Mapping[str, Any]) -> dict[str, Any]:

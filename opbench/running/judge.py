@@ -39,7 +39,8 @@ class Judge:
             return Verdict("infeasible", route=route, bound=answer.bound, message=self._refusal)
         if self._best and exceeds(self._best.prize, checked.prize):
             return _accept(self._best, answer.bound, "a report was better than the answer")
-        return _accept(checked, answer.bound, "")
+        note = self._refusal and f"a report was refused: {self._refusal}"
+        return _accept(checked, answer.bound, note)
 
     def _check(self, route: list[int] | None) -> CheckedRoute | None:
         if route is None:

@@ -14,7 +14,7 @@ from opbench.errors import InputError
 from opbench.instance import Instance
 from opbench.record import COLUMNS, Invocation, RunRecord, SolverRecord
 from opbench.running.references import score
-from opbench.running.store import Store, load_instance, read_settings, reading
+from opbench.running.store import Store, load_instance, namesake, read_settings, reading
 
 CHUNK_ROWS = 50_000
 _NUMBERS = ("prize", "cost", "bound", "seconds", "cpu_seconds", "reference", "found", "proved")
@@ -48,7 +48,7 @@ def load_run(*folders: str | PathLike[str]) -> RunRecord:
     instances, positions = _merge_instances(runs)
     solvers, labels = _merge_solvers(runs)
     rows = _merge_rows(runs, positions, labels, list(solvers))
-    facts = instances[["name", "n", "budget", "dataset", "total_prize"]].take(rows["instance"])
+    facts = instances[["name", "n", "budget", "dataset", "total_prize"]].iloc[rows["instance"]]
     scores = score(rows, instances)
     facts = facts.rename(columns={"name": "instance"}).reset_index(drop=True)
     table = rows.assign(**scores, **{str(column): values for column, values in facts.items()})
@@ -122,8 +122,8 @@ def _merge_instances(runs: list[_Contents]) -> tuple[pd.DataFrame, list["pd.Seri
     # Of two stored references for one instance, the higher is the later knowledge.
     ranked = every.sort_values(["reference", "reference_kind"], ascending=False, kind="stable")
     instances = ranked.drop_duplicates("position").set_index("position").sort_index()
-    namesake = instances["name"].duplicated(keep=False)
-    instances.loc[namesake, "name"] += "~" + instances.loc[namesake, "fingerprint"].str[:8]
+    shared = instances[instances["name"].duplicated(keep=False)]
+    instances.loc[shared.index, "name"] = list(map(namesake, shared["name"], shared["fingerprint"]))
     return instances, [own.set_index("id")["position"] for _, own in every.groupby("run")]
 
 

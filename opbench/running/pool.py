@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
@@ -36,6 +36,8 @@ class Site:
     lanes: Callable[[], int]
     hire: Callable[[Assignment, Callable[[], bool]], Worker] = Supervisor
     bundle_seconds: float = 0.05
+    machines: list[dict[str, str]] = field(default_factory=list)
+    """Those that workers have started on so far."""
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Pool:
 
     def __init__(self, site: Site, assignments: list[Assignment]) -> None:
         self.teams = [Team(assignment) for assignment in assignments]
-        self.machines: list[dict[str, str]] = []
+        self.machines = site.machines
         self._site = site
         self._threads = ThreadPoolExecutor(MAX_LANES, "opbench-lane")
         self._workers: list[Worker] = []
@@ -85,7 +87,7 @@ class Pool:
         for worker in self._workers:
             worker.close()
 
-    def set_up(self) -> None:
+    def set_up(self, timeout: float | None = None) -> None:
         """Start one worker for each solver, which leaves a description or a failure."""
         turns = threading.Semaphore(max(self._site.lanes(), 1))
 
@@ -99,7 +101,8 @@ class Pool:
                 if team.failure and team.failure.users_mistake:
                     self._stop.set()
 
-        for started in [self._threads.submit(start, team) for team in self.teams]:
+        starts = [self._threads.submit(start, team) for team in self.teams]
+        for started in wait(starts, timeout).done:
             if (error := started.exception()) and not isinstance(error, Stopped):
                 raise error
 
@@ -118,9 +121,9 @@ class Pool:
                 due -= sum(len(outcomes) for _, outcomes in arrived)
                 yield arrived
 
-    def arrived(self, wait: float = 0.0) -> list[tuple[Team, list[Outcome]]]:
+    def arrived(self, timeout: float = 0.0) -> list[tuple[Team, list[Outcome]]]:
         try:
-            items = [self._arrivals.get(timeout=wait)]
+            items = [self._arrivals.get(timeout=timeout)]
         except queue.Empty:
             return []
         items += [self._arrivals.get() for _ in range(self._arrivals.qsize())]
@@ -194,7 +197,7 @@ class Pool:
 
     def _is_ready(self, team: Team, worker: Worker, lane: int) -> bool:
         started, first = worker.start(lane), team.description
-        if isinstance(started, Description) and first and started.provenance != first.provenance:
+        if isinstance(started, Description) and first and not started.is_same_solver(first):
             worker.close()
             started = SetupFailure("the solver's source or weights changed during the run")
         if isinstance(started, SetupFailure):

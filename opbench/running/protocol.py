@@ -22,6 +22,10 @@ class Description:
     machine: dict[str, str]
     versions: dict[str, str]
 
+    def is_same_solver(self, other: "Description") -> bool:
+        # As text, so that a NaN equals itself.
+        return repr(self.provenance) == repr(other.provenance)
+
 
 @dataclass(frozen=True)
 class SetupFailure:
@@ -64,6 +68,8 @@ class Finished(NamedTuple):
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     over_memory: bool = False
+    killed: bool = False
+    """By a signal that may have come from outside the run."""
     spent: bool = False
     """The worker must not be used again."""
     last: bool = False

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from opbench.running.cell import Cell, Outcome, Settings, Task
 from opbench.running.entrant import Entrant
 from opbench.running.plan import Planned
-from opbench.running.pool import Pool, Site
+from opbench.running.pool import Pool, Site, Team
 from opbench.running.store import Store
 from opbench.running.supervisor import Assignment
 
@@ -48,14 +48,11 @@ def prove(
     if not _next_round(tried, allowance, site)[1]:
         return
     show(0, total)
-    with Pool(site, [Assignment(Entrant(PROVER, PROVER), Settings(), allowance)]) as pool:
-        pool.set_up()
+    with Pool(site, [Assignment(Entrant(PROVER, PROVER), Settings())]) as pool:
+        pool.set_up(deadline - time.perf_counter())
         [team] = pool.teams
-        if team.failure or not (team.description and team.description.built_in):
-            late = time.perf_counter() >= deadline
-            reason = team.failure.reason if team.failure else f"{PROVER} is not the built-in one"
-            reason = f"--prove {allowance:g} ran out while compiling" if late else reason
-            logger.warning(f"no reference was proved: {reason}")
+        if obstacle := _obstacle(team, allowance):
+            logger.warning(f"no optimum was proved: {obstacle}")
             return
         while True:
             limit, chosen = _next_round(tried, deadline - time.perf_counter(), site)
@@ -67,6 +64,14 @@ def prove(
             for arrived in pool.results(deadline):
                 _save(store, [found for _, batch in arrived for found in batch], limit, tried)
                 show(total - len(tried), total)
+
+
+def _obstacle(team: Team, allowance: float) -> str | None:
+    if team.failure:
+        return team.failure.reason
+    if team.description is None:
+        return f"--prove {allowance:g} ran out before {PROVER} was ready; it compiles on first use"
+    return None if team.description.built_in else f"a plugin has taken the name {PROVER}"
 
 
 def _next_round(tried: dict[int, float], seconds: float, site: Site) -> tuple[float, list[int]]:

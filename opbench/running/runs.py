@@ -127,6 +127,8 @@ def _check_options(repeats: int, jobs: int | None, setup_limit: float, prove: fl
 
 @contextmanager
 def _site(scheduler: str | None, jobs: int | None, threads: int) -> Iterator[Site]:
+    if scheduler == "":
+        raise InputError("--scheduler is empty, but must be an address such as tcp://node1:8786")
     if scheduler is not None:
         from opbench.running.cluster import cluster_site
 

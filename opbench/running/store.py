@@ -91,6 +91,11 @@ def read_settings(store: Store) -> dict[str, Any]:
     return {name: json.loads(value) for name, value in store.execute("SELECT * FROM settings")}
 
 
+def namesake(name: str, fingerprint: str) -> str:
+    """What the rows call an instance that shares its name with a different one."""
+    return f"{name}~{fingerprint[:8]}"
+
+
 def load_instance(store: Store, instance_id: int) -> Instance:
     name, fingerprint, content = store.execute(
         "SELECT name, fingerprint, content FROM instances WHERE id = ?", [instance_id]

@@ -117,6 +117,9 @@ class Supervisor:
             return [task._replace(cells=(cell,)) for cell in task.cells]
         if finished.over_memory and not self._fresh:  # earlier cells may have leaked the memory
             return [task]
+        # A batch system that takes a machine back, or a neighbour that exhausts it, kills too.
+        if finished.killed and not task.killed_before:
+            return [task._replace(killed_before=True)]
         allowed = 1.25 * self._settings.threads * finished.seconds + 0.05
         if finished.cpu_seconds > allowed and not self._confined:
             self._confined = True
@@ -169,8 +172,15 @@ def _loss(lost: Lost, size: int, started: Started, began: float) -> Finished:
     else:
         answer = Answer("error", message=f"the solver's process {lost.ending}")
     cpu_seconds = max(lost.cpu_seconds - started.cpu_seconds, 0.0) if started.cpu_seconds else 0.0
-    over_memory = lost.cause == "memory"
-    return Finished([answer] * size, lost.at - began, cpu_seconds, over_memory, True, True)
+    return Finished(
+        [answer] * size,
+        lost.at - began,
+        cpu_seconds,
+        over_memory=lost.cause == "memory",
+        killed=lost.cause == "death" and lost.ending.endswith(("SIGKILL", "SIGTERM")),
+        spent=True,
+        last=True,
+    )
 
 
 def _cores_of(lane: int, threads: int) -> set[int]:

@@ -1,0 +1,1 @@
+"""Tries a solver on the cases that OP software gets wrong."""
