@@ -60,7 +60,7 @@ def draw_route(
     colours = np.full(instance.n, "#c4c8ce", dtype=object)
     colours[stops] = colour
     axes.plot(*points[stops].T, color=colour, linewidth=1.3 if len(stops) < 300 else 0.6)
-    axes.scatter(*points.T, s=areas, c=list(colours), linewidths=0, zorder=3)
+    axes.scatter(points[:, 0], points[:, 1], s=areas, c=list(colours), linewidths=0, zorder=3)
     if len(stops) <= MOST_ARROWS:
         _draw_arrows(axes, points[stops], colour, float(np.ptp(points, axis=0).max()))
     for vertex, marker in {instance.end: "D", instance.start: "s"}.items():

@@ -59,7 +59,7 @@ def mean_gap_curves(scores: Scores, steps: Steps, weights: Floats, times: Floats
     width = len(scores.solvers)
     slot = np.searchsorted(times, steps.seconds) * width + solver
     drops = np.bincount(slot, steps.drop * share, (len(times) + 1) * width).reshape(-1, width)
-    return NO_ROUTE - drops[:-1].cumsum(axis=0, dtype=float)
+    return np.asarray(NO_ROUTE - drops[:-1].cumsum(axis=0))
 
 
 def seconds_to_reach(scores: Scores, steps: Steps, gap: float) -> Floats:

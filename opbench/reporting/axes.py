@@ -32,9 +32,11 @@ def gap_axis(axes: Axes, which: str, gaps: Floats, typical: Floats) -> None:
         axes.set(**{f"{which}lim": (low - margin, high + margin)})
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     else:
-        knee = 10.0 ** math.ceil(math.log10(max(small, high / 2000)))
-        (axes.set_xscale if which == "x" else axes.set_yscale)("symlog", linthresh=knee)
-        axes.set(**{f"{which}lim": (1.3 * low - 0.2 * knee, 1.5 * high)})
+        knee = 10.0 ** math.floor(math.log10(max(small, high / 500)))
+        (axes.set_xscale if which == "x" else axes.set_yscale)(
+            "symlog", linthresh=knee, linscale=0.6
+        )
+        axes.set(**{f"{which}lim": (1.3 * low - 0.3 * knee, 1.5 * high)})
         ticks = [tick for tick in _round_numbers(knee, 1.5 * high) if tick <= 100]
         axis.set_ticks([*(-tick for tick in reversed(ticks) if -tick >= low), 0, *ticks])
     axis.set_minor_locator(NullLocator())
@@ -72,7 +74,7 @@ def figure_with_legend(looks: Sequence[Look]) -> tuple[Figure, Axes]:
     figure, axes = new_figure(HEIGHT - 0.4 + LEGEND_ROW_HEIGHT * math.ceil(len(looks) / columns))
     figure.legend(
         [Line2D([], [], **look.line()) for look in looks],
-        [f" {look.label}" for look in looks],  # matplotlib hides a label that starts with "_"
+        [look.label for look in looks],
         loc="outside lower center",
         ncols=columns,
         fontsize=LABEL_POINTS,
@@ -100,7 +102,7 @@ def label_points(axes: Axes, points: Floats, labels: Sequence[str]) -> None:
     for point, centre, label in zip(points, centres, labels, strict=True):
         text = axes.annotate(label, tuple(point), (0, 0), textcoords="offset points")
         text.set(fontsize=LABEL_POINTS, va="center", ha="center", in_layout=False)
-        size = text.get_window_extent().size * 72 / figure.dpi + (3, 1)
+        size = np.add(np.array(text.get_window_extent().size) * 72 / figure.dpi, (3, 1))
         box = min(_places(centre, size), key=lambda p: p[0] + _crowding(p[1], taken, lines, frame))[
             1
         ]

@@ -1,7 +1,7 @@
 """Ranks the solvers on the instances that all of them ran, and compares them in pairs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -53,6 +53,11 @@ class Comparison:
     @property
     def instances(self) -> pd.DataFrame:
         return self.scores.instances[self.shared]
+
+    def timed(self) -> "Comparison":
+        """Without the solvers that have no times, such as imported routes."""
+        kept = (self.summary["mean_seconds"] > 0).to_numpy()
+        return replace(self, columns=self.columns[kept], summary=self.summary[kept], pairs=[])
 
     def select(self, matrix: Floats) -> Floats:
         """The compared part of a matrix of `scores`."""

@@ -57,8 +57,8 @@ def _analysis(comparison: Comparison, looks: Mapping[str, Look]) -> dict[str, It
         ],
         "Time": [
             run_tables.time_table(comparison, integrals),
-            *figures.anytime_curves(comparison, looks, steps),
-            *figures.time_profile(comparison, looks, steps),
+            *figures.anytime_curves(comparison.timed(), looks, steps),
+            *figures.time_profile(comparison.timed(), looks, steps),
         ],
         "By size": figures.scaling(comparison, looks),
         "By dataset": dataset_tables.breakdown_tables(comparison),

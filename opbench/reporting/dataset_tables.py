@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from opbench import datasets
 from opbench.instance import Floats, Integers
@@ -61,13 +62,18 @@ def breakdown_tables(comparison: Comparison) -> Iterator[Table]:
 def _groups(scores: Scores) -> Iterator[_Group]:
     instances = scores.instances
     sizes = instances.groupby("dataset")["n"].transform("nunique")
-    by_size = instances["dataset"] + ", n = " + instances["n"].astype(str)
+    by_size = instances["dataset"] + ", " + instances["n"].astype(str) + " vertices"
     labels = by_size.where(sizes.between(2, MOST_SIZES), instances["dataset"])
-    for label, members in labels.groupby(labels, sort=False).indices.items():
+    for label, members in _members(labels):
         solvers, shared = common_ground(scores.repeats[members] > 0)
         kinds = set(instances["reference_kind"].iloc[members[shared]])
         against = ", ".join(short for kind, short in wording.KINDS.items() if kind in kinds)
-        yield _Group(str(label), np.asarray(members[shared]), solvers, against)
+        yield _Group(label, members[shared], solvers, against)
+
+
+def _members(labels: "pd.Series[str]") -> Iterator[tuple[str, Integers]]:
+    for label, members in labels.groupby(labels, sort=False).indices.items():
+        yield str(label), np.asarray(members)
 
 
 def _grid(
@@ -97,8 +103,7 @@ def _grid(
 
 def published_tables(scores: Scores) -> Iterator[Table]:
     """Other people's means, beside those of the solvers that ran the very same instances."""
-    for dataset, members in scores.instances.groupby("dataset", sort=False).indices.items():
-        name = str(dataset)
+    for name, members in _members(scores.instances["dataset"]):
         figures = [f for f in datasets.published_figures(name) if f.instances == len(members)]
         complete = np.flatnonzero(scores.repeats[members].all(axis=0))
         if not figures or not len(complete) or not _is_dataset(scores, name):

@@ -27,7 +27,7 @@ SHORTEST_TIME = 1e-6
 
 
 def gap_against_time(comparison: Comparison, looks: Looks) -> Iterator[Picture]:
-    summary = comparison.summary[comparison.summary["mean_seconds"] > 0]
+    summary = comparison.timed().summary
     if summary.empty:
         return
     points = summary[["mean_seconds", "mean_gap_percent"]].to_numpy()
@@ -36,10 +36,21 @@ def gap_against_time(comparison: Comparison, looks: Looks) -> Iterator[Picture]:
     front = points[pareto_front(points)]
     if len(front := front[front[:, 1] < 100]) > 1:
         axes.step(*front.T, where="post", color="#9aa1ab", linewidth=1, linestyle="--")
-    for solver, (seconds, gap), limit in zip(summary.index, points, limits, strict=True):
-        look = looks[solver]
+    shown = [looks[solver] for solver in summary.index]
+    for look, seconds, limit in zip(shown, points[:, 0], limits, strict=True):
         axes.plot([seconds, seconds], limit, color=look.colour, linewidth=1.4)
-        axes.plot(seconds, gap, look.marker, color=look.colour, markersize=7, zorder=3)
+    sns.scatterplot(
+        x=points[:, 0],
+        y=points[:, 1],
+        hue=list(summary.index),
+        style=list(summary.index),
+        palette=[look.colour for look in shown],
+        markers=[look.marker for look in shown],
+        s=65,
+        zorder=3,
+        legend=False,
+        ax=axes,
+    )
     log_axis(axes, "x", points[:, 0].min() / 3, points[:, 0].max() * 3)
     gap_axis(axes, "y", np.append(limits, points[:, 1]), points[:, 1])
     axes.set(xlabel="Mean time per instance", ylabel=f"Mean {_gap_title(comparison)}")
@@ -64,27 +75,23 @@ def pareto_front(points: Floats) -> list[int]:
 def gap_distribution(comparison: Comparison, looks: Looks) -> Iterator[Picture]:
     gaps, shown = comparison.gaps(), [looks[solver] for solver in comparison.solvers]
     figure, axes = new_figure(max(2.2, 0.9 + 0.24 * len(shown)))
-    # These five have the same quartiles and extremes as all of the instances.
-    five = np.quantile(gaps, np.linspace(0, 1, 5), axis=0)
-    sns.boxplot(
-        data=pd.DataFrame(five),
-        orient="h",
-        whis=(0, 100),
-        palette=[look.colour for look in shown],
-        fill=False,
-        width=0.6,
-        linewidth=1.1,
-        ax=axes,
-    )
+    for row, (look, own) in enumerate(zip(shown, gaps.T, strict=True)):
+        low, first, median, third, high = np.quantile(own, np.linspace(0, 1, 5))
+        axes.hlines([row, row], [low, third], [first, high], look.colour, linewidth=1)
+        axes.barh(row, third - first, 0.6, first, fill=False, edgecolor=look.colour)
+        axes.vlines(median, row - 0.3, row + 0.3, look.colour, linewidth=2.2)
     caption = "Boxes show the median and quartiles, and whiskers the best and worst instance."
     if len(gaps) <= MOST_DOTS:
-        jitter = (np.arange(len(gaps)) * 0.618 + 0.5) % 1 * 0.4 - 0.2
-        for row, look in enumerate(shown):
-            axes.plot(gaps[:, row], row + jitter, ".", color=look.colour, alpha=0.45, mew=0)
+        instance, solver = np.indices(gaps.shape).reshape(2, -1)
+        jitter = (instance * 0.618 + 0.5) % 1 * 0.4 - 0.2
+        palette = [look.colour for look in shown]
+        dots = {"s": 12, "alpha": 0.5, "linewidth": 0, "legend": False, "ax": axes}
+        sns.scatterplot(x=gaps.ravel(), y=solver + jitter, hue=solver, palette=palette, **dots)
         caption += " Each dot is an instance."
+    axes.grid(visible=False, axis="y")
     axes.set_yticks(range(len(shown)), [look.label for look in shown])
     axes.set_ylim(len(shown) - 0.5, -0.5)
-    gap_axis(axes, "x", five, five[-1] / 3)
+    gap_axis(axes, "x", gaps, gaps.max(axis=0) / 3)
     axes.set(xlabel=_capital(_gap_title(comparison)))
     yield Picture("gap-distribution", f"The gap on each instance. {caption}", figure)
 
@@ -134,12 +141,12 @@ def time_profile(comparison: Comparison, looks: Looks, steps: anytime.Steps) -> 
 def anytime_curves(comparison: Comparison, looks: Looks, steps: anytime.Steps) -> Iterator[Picture]:
     scores = comparison.scores
     moments = steps.seconds[comparison.shared[scores.instance_of[steps.row]] & (steps.drop > 0)]
-    if not len(moments):
+    if not len(moments) or not comparison.solvers:
         return
     first = max(float(np.quantile(moments, 0.01)), SHORTEST_TIME) / 1.5
     last = max(scores.record.time_limit, float(moments.max()), 5 * first)
     times = np.geomspace(first, last, CURVE_POINTS)
-    curves = anytime.mean_gap_curves(scores, steps, comparison.shared * 1.0, times)
+    curves = anytime.mean_gap_curves(scores, steps, comparison.shared.astype(float), times)
     curves = curves[:, comparison.columns].round(7)
     figure, axes = figure_with_legend([looks[solver] for solver in comparison.solvers])
     _draw_curves(axes, times, curves, [looks[solver] for solver in comparison.solvers])
@@ -175,10 +182,10 @@ def scaling(comparison: Comparison, looks: Looks) -> Iterator[Picture]:
             axes.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
         if name == "gap":
             gap_axis(axes, "y", means, means.max(axis=0))
-            axes.set(xlabel="n", ylabel=f"Mean {_gap_title(comparison)}")
+            axes.set(xlabel="Vertices", ylabel=f"Mean {_gap_title(comparison)}")
         else:
             log_axis(axes, "y", means[means > 0].min() / 2, np.nanmax(means) * 2)
-            axes.set(xlabel="n", ylabel="Mean time per instance")
+            axes.set(xlabel="Vertices", ylabel="Mean time per instance")
         caption = f"Mean {name} by size." + (" Similar sizes are pooled." if pooled else "")
         yield Picture(f"scaling-{name}", caption, figure)
 

@@ -65,7 +65,8 @@ def exhibits(comparison: Comparison, order: Integers) -> Iterator[Exhibit]:
     groups = rows.groupby("position").indices
     stops = rows["route"].str.count(" ").groupby(rows["position"]).sum().to_dict()
     sizes = scores.instances["n"].to_numpy()
-    chosen, room = [], MOST_NUMBERS
+    chosen: list[int] = []
+    room = MOST_NUMBERS
     for position in candidates.tolist():
         numbers = 3 * sizes[position] + stops[position] + 20 * len(groups[position])
         if numbers <= LARGEST_SHARE * room and len(chosen) < MOST_INSTANCES:

@@ -53,15 +53,14 @@ def _coverage(comparison: Comparison) -> Iterator[Note]:
             f"The ranking uses the {comparison.shared.sum():,} of {len(comparison.shared):,} "
             "instances that all ranked solvers ran.",
         )
-    everyone = dict.fromkeys([*scores.record.solvers, *scores.solvers])
-    if left_out := [solver for solver in everyone if solver not in comparison.solvers]:
+    if left_out := [solver for solver in scores.record.solvers if solver not in comparison.solvers]:
         yield Note("Not ranked:", f"{listed(left_out)}, with no result on the ranked instances.")
 
 
 def _flags(scores: Scores) -> Iterator[Note]:
     flagged = scores.rows[scores.rows["flag"] != ""]
     for flag, (title, meaning) in FLAGS.items():
-        rows = flagged[flagged["flag"].str.contains(flag, regex=False)]
+        rows = flagged[flagged["flag"] == flag]
         if len(rows):
             count = counted(rows["instance"].nunique(), "instance")
             yield Note(title, f"On {count} ({listed(rows['solver'].unique())}), {meaning}.")

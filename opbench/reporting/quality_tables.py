@@ -33,6 +33,10 @@ def summary_table(comparison: Comparison) -> Table:
     for title, column in {"Proved": "proved", "Failed": "failures", "Declined": "declined"}.items():
         if column == "failures" or summary[column].any():
             columns[title] = [f"{count:,}" for count in summary[column]]
+    facts = comparison.scores.record.solvers
+    rules = [facts[s].provenance.get("decoding", MISSING) for s in comparison.solvers]
+    if set(rules) != {MISSING}:
+        columns["Decoding"] = list(map(str, rules))
     caption = f"Means over {_basis(comparison.scores, comparison.shared)}."
     if (summary["rows"] > summary["instances"]).any():
         caption += " Repeats are averaged within each instance; counts are of solves."

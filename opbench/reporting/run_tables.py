@@ -51,7 +51,7 @@ def _solve_times(solves: pd.DataFrame) -> dict[str, str]:
     each = batched["seconds"].mean()
     return {
         "Median latency": wording.duration(single["seconds"].median()),
-        "95th percentile": wording.duration(single["seconds"].quantile(0.95)),
+        "95th percentile": wording.duration(float(single["seconds"].quantile(0.95))),
         "Longest": wording.duration(single["seconds"].max()),
         "Mean CPU time": wording.duration(single["cpu_seconds"].mean()),
         "Batched, instances/s": wording.significant(1 / each) if each > 0 else MISSING,
@@ -60,11 +60,11 @@ def _solve_times(solves: pd.DataFrame) -> dict[str, str]:
 
 
 def _one_off_times(record: RunRecord, solver: str) -> dict[str, str]:
-    facts = record.solvers.get(solver)
-    provenance = facts.provenance if facts else {}
+    facts = record.solvers[solver]
+    provenance = facts.provenance
     training = provenance.get("training_seconds", math.nan)
     return {
-        "Set-up": wording.duration(facts.setup_seconds if facts else math.nan),
+        "Set-up": wording.duration(facts.setup_seconds),
         "Training": training if isinstance(training, str) else wording.duration(training),
         "Trained on": str(provenance.get("training_hardware", MISSING)),
     }

@@ -41,7 +41,8 @@ class Scores:
     def total(self, per_row: Floats | Mask) -> Floats:
         """The sum over the repeats of each instance and solver."""
         cells = self.instance_of * len(self.solvers) + self.solver_of
-        return np.bincount(cells, per_row, self.repeats.size).reshape(self.repeats.shape) * 1.0
+        sums = np.bincount(cells, per_row, self.repeats.size)
+        return sums.reshape(self.repeats.shape).astype(float, copy=False)
 
     def mean(self, per_row: Floats | Mask) -> Floats:
         """The mean over repeats, leaving out NaN. It is NaN where no row has a value."""
@@ -67,7 +68,7 @@ def score(record: RunRecord) -> Scores:
     rows = record.rows
     instance_of, names = pd.factorize(rows["instance"])
     codes, present = pd.factorize(rows["solver"])
-    solvers = [name for name in dict.fromkeys([*record.solvers, *present]) if name in present]
+    solvers = [name for name in record.solvers if name in present]
     solver_of = np.array([solvers.index(name) for name in present], dtype=np.int64)[codes]
     repeats = np.bincount(
         instance_of * len(solvers) + solver_of, minlength=len(names) * len(solvers)

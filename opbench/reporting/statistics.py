@@ -57,7 +57,7 @@ def holm(p_values: Sequence[float], family: int | None = None) -> Floats:
     order = np.argsort(p)
     adjusted = np.empty_like(p)
     adjusted[order] = np.maximum.accumulate(p[order] * ((family or len(p)) - np.arange(len(p))))
-    return np.minimum(adjusted, 1.0)
+    return np.asarray(np.minimum(adjusted, 1.0))
 
 
 def _bootstrap(columns: Floats) -> Floats:

@@ -16,7 +16,7 @@ def scope(comparison: Comparison) -> str:
     parts.append(wording.counted(len(scores.instances), "instance"))
     if len(scores.instances):
         sizes = sorted({scores.instances["n"].min(), scores.instances["n"].max()})
-        parts[-1] += f" with n = {' to '.join(f'{n:,}' for n in sizes)}"
+        parts[-1] += f" of {' to '.join(f'{n:,}' for n in sizes)} vertices"
     if scores.repeats.max(initial=0) > 1:
         bound = "" if len(set(scores.repeats.flat) - {0}) == 1 else "up to "
         parts.append(f"{bound}{scores.repeats.max()} repeats")
@@ -37,6 +37,10 @@ def verdict(comparison: Comparison) -> list[str]:
             f"{summary['declined'].sum():,} declined, so there is nothing to rank.",
         ]
     leader = comparison.solvers[0]
+    if len(summary) == 1 and set(comparison.instances["reference_kind"]) == {"best_in_run"}:
+        [prize] = wording.prizes(summary["mean_prize"])
+        answer = f"{leader} collects a mean prize of {prize}, with nothing to compare it to."
+        return [answer, _speed(comparison)]
     rivals = [pair for pair in comparison.pairs if pair.ahead == leader]
     runner_up = next((pair for pair in rivals if not pair.identical), None)
     paragraphs = [_answer(comparison, rivals), _quality(comparison, rivals)]
@@ -54,9 +58,6 @@ def _answer(comparison: Comparison, rivals: list[Pair]) -> str:
     leader, count = comparison.solvers[0], int(comparison.shared.sum())
     if not rivals:
         gap = wording.gap(comparison.summary["mean_gap_percent"].iloc[0])
-        if set(comparison.instances["reference_kind"]) == {"best_in_run"}:
-            [prize] = wording.prizes(comparison.summary["mean_prize"])
-            return f"{leader} collects a mean prize of {prize}, with nothing to compare it to."
         return f"{leader} has a mean gap of {gap}%."
     equals = [leader, *(pair.behind for pair in rivals if pair.identical)]
     close = [pair.behind for pair in rivals if not pair.identical and not pair.clear]
@@ -87,8 +88,11 @@ def _quality(comparison: Comparison, rivals: list[Pair]) -> str:
     against = wording.measured_against(comparison.instances["reference_kind"])
     low, high = best["gap_low_percent"], best["gap_high_percent"]
     spread = f" (95% interval {wording.interval(low, high)})" if low < high else ""
-    whose = "Their" if any(pair.identical for pair in rivals) else f"{leader}'s"
-    text = f"{whose} mean gap is {wording.gap(best['mean_gap_percent'])}%{spread}, "
+    shared = any(pair.identical for pair in rivals)
+    if not comparison.gaps()[:, 0].any():
+        return f"{'They match' if shared else f'{leader} matches'} {against} every time."
+    whose = "Their mean gap" if shared else f"The mean gap of {leader}"
+    text = f"{whose} is {wording.gap(best['mean_gap_percent'])}%{spread}, "
     text += f"measured against {against}."
     if lost := int(best["failures"] + best["declined"]):
         text += f" That includes {wording.counted(lost, 'solve')} without a route, each at 100%."

@@ -39,16 +39,16 @@ function gapCell(gap, line) {
 
 const columns = [
   { title: "Instance", words: true, value: (line) => data.names[line], cell: nameCell },
-  data.datasets.length > 1 && { title: "Dataset", words: true, value: datasetOf },
-  { title: "n", value: (line) => data.n[line] },
-  { title: "Reference", value: (line) => data.reference[line] },
-  { title: "Kind", words: true, value: (line) => data.kinds[data.kind[line]] },
   ...data.solvers.map(({ name, colour }, k) => ({
     title: name,
     colour,
     value: (line) => gapOf(data.gaps[k][line]),
     cell: (line) => gapCell(data.gaps[k][line], line),
   })),
+  { title: "Reference", value: (line) => data.reference[line] },
+  { title: "Kind", words: true, value: (line) => data.kinds[data.kind[line]] },
+  { title: "Vertices", value: (line) => data.n[line] },
+  data.datasets.length > 1 && { title: "Dataset", words: true, value: datasetOf },
 ].filter(Boolean);
 
 const filters = {

@@ -1,0 +1,61 @@
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import opbench
+from opbench.cli import cli
+
+STAY_HOME = """
+import dataclasses, opbench
+
+@dataclasses.dataclass
+class Home(opbench.Solver):
+    label: int = 0
+
+    def solve(self, instance, context):
+        return opbench.Solution([instance.start])
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    home = tmp_path_factory.mktemp("runs")
+    (home / "home.py").write_text(STAY_HOME)
+    for k in (1, 2):
+        solver = f"{home / 'home.py'}:Home:label={k}"
+        opbench.run(solver, n=6, count=2, prove=0, jobs=1, out=home / f"run{k}", progress=False)
+    return home / "run1", home / "run2"
+
+
+def test_one_run_is_rebuilt_in_place_with_exports(runs):
+    results = (runs[0] / "results.csv").read_bytes()
+    (runs[0] / "results.csv").unlink()
+    done = CliRunner().invoke(cli, ["report", str(runs[0])], catch_exceptions=False)
+    assert f"Report: {runs[0] / 'report.html'}" in done.output
+    assert (runs[0] / "results.csv").read_bytes() == results
+    assert (runs[0] / "tables" / "summary.tex").exists()
+    assert (runs[0] / "figures" / "gap-time.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_combined_report_may_be_made_again_but_not_lose_a_run(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    out = opbench.report(*runs).parent
+    assert out.parts[:2] == ("reports", "runs")
+    opbench.report(*reversed(runs), out=out)
+    with pytest.raises(opbench.InputError, match="would be overwritten"):
+        opbench.report(runs[0], out=out)
+    assert pd.read_csv(out / "summary.csv")["solver"].nunique() == 2
+
+
+def test_no_report_overwrites_a_run_or_a_users_files(runs, tmp_path):
+    with pytest.raises(opbench.InputError, match="holds a run"):
+        opbench.report(*runs, out=runs[1])
+    (tmp_path / "figures").mkdir()
+    with pytest.raises(opbench.InputError, match="figures was not made from these runs"):
+        opbench.report(runs[0], out=tmp_path)
+
+
+def test_a_folder_without_a_run_is_refused_and_nothing_is_made(tmp_path):
+    with pytest.raises(opbench.InputError, match="absent"):
+        opbench.report(tmp_path / "absent", out=tmp_path / "out")
+    assert not list(tmp_path.iterdir())

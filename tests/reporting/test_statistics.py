@@ -1,0 +1,150 @@
+import itertools
+import math
+import statistics as plain
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from interval_coverage import coverage
+from made_up_runs import gap_rows, record_of
+from opbench.reporting import anytime
+from opbench.reporting.comparison import compare
+from opbench.reporting.figures import pareto_front, shares_within
+from opbench.reporting.scores import score
+from opbench.reporting.statistics import holm, mean_intervals, wilcoxon_p
+
+
+def compared(rows):
+    return compare(score(record_of(rows)))
+
+
+def signed_rank_p(differences):
+    """By trying every assignment of signs."""
+    decided = [d for d in differences if d]
+    sizes = sorted(map(abs, decided))
+    ranks = [sizes.index(abs(d)) + (sizes.count(abs(d)) + 1) / 2 for d in decided]
+    seen = abs(sum(math.copysign(rank, d) for rank, d in zip(ranks, decided, strict=True)))
+    signs = itertools.product((1, -1), repeat=len(ranks))
+    return plain.mean(float(abs(np.dot(sign, ranks)) >= seen) for sign in signs)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_wilcoxon_matches_enumeration_with_and_without_ties(seed):
+    differences = np.random.default_rng(seed).normal(0.7, 1.5, 9).round(seed % 2 * 5)
+    assert wilcoxon_p(differences) == pytest.approx(signed_rank_p(differences))
+
+
+def test_holm_by_hand():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert holm([0.2, 0.01], family=10) == pytest.approx([1.0, 0.1])
+
+
+def test_the_interval_matches_a_bca_bootstrap_written_out():
+    rng = np.random.default_rng(3)
+    gaps, normal = rng.exponential(3, 40), plain.NormalDist()
+    means = rng.choice(gaps, (100_000, 40)).mean(axis=1)
+    bias = normal.inv_cdf(np.mean(means < gaps.mean()))
+    skew = ((gaps - gaps.mean()) ** 3).sum() / (6 * ((gaps - gaps.mean()) ** 2).sum() ** 1.5)
+    reach = math.sqrt(40 / 39) * 2.0227  # Student's t with 39 degrees of freedom, from a table
+    levels = [normal.cdf(bias + (bias + z) / (1 - skew * (bias + z))) for z in (-reach, reach)]
+    assert mean_intervals(gaps[:, None])[0] == pytest.approx(np.quantile(means, levels), rel=0.02)
+
+
+def test_on_many_instances_the_interval_is_the_textbook_one():
+    gaps = np.random.default_rng(4).normal(5, 2, 3000)
+    low, high = mean_intervals(gaps[:, None])[0] - gaps.mean()
+    assert (-low, high) == pytest.approx([1.96 * stats.sem(gaps)] * 2, rel=0.08)
+
+
+@pytest.mark.parametrize("shape", ["normal", "skewed", "half optimal", "paired"])
+def test_intervals_cover_the_true_mean_about_95_times_in_100(shape):
+    assert 0.915 <= coverage(shape, instances=30, trials=1000) <= 0.975
+
+
+def test_constant_gaps_and_too_few_instances():
+    assert mean_intervals(np.full((8, 1), 2.5)).tolist() == [[2.5, 2.5]]
+    assert np.isnan(mean_intervals(np.arange(4.0)[:, None])).all()
+
+
+def test_pairs_count_and_correct_as_by_hand():
+    gaps = {
+        "c": [5, 6, 7, 8, 9, 4, 3, 9],
+        "a": [0, 0, 1, 0, 2, 0, 0, 1],
+        "b": [1, 0, 0, 2, 2, 3, 4, 6],
+    }
+    comparison = compared(gap_rows(gaps))
+    assert comparison.solvers == ["a", "b", "c"]
+    raw = [signed_rank_p(np.subtract(gaps[y], gaps[x])) for x, y in ("ab", "ac", "bc")]
+    assert [pair.p_holm for pair in comparison.pairs] == pytest.approx(holm(raw))
+    ab, ac, _ = comparison.pairs
+    assert (ab.lead, ab.wins, ab.ties, ab.losses) == (pytest.approx(14 / 8), 5, 2, 1)
+    assert (ab.clear, ac.clear) == (False, True)
+
+
+def test_a_steady_lead_is_clear_although_the_solvers_own_intervals_overlap():
+    hardness = np.random.default_rng(0).uniform(0, 30, 20)
+    comparison = compared(gap_rows({"a": hardness, "b": hardness + 0.1}))
+    [pair], summary = comparison.pairs, comparison.summary
+    assert summary["gap_high_percent"]["a"] > summary["gap_low_percent"]["b"]
+    assert pair.clear
+    assert (pair.low, pair.high) == pytest.approx((0.1, 0.1))
+
+
+def test_a_mean_and_a_test_that_point_opposite_ways_are_no_clear_lead():
+    [pair] = compared(gap_rows({"a": [1] * 100, "b": [0] * 88 + ["error"] * 12})).pairs
+    assert (pair.ahead, pair.losses) == ("a", 88)
+    assert pair.low > 0
+    assert pair.p_holm < 0.05
+    assert not pair.clear
+
+
+def test_repeats_add_no_certainty():
+    rows = gap_rows({"a": [0, 1, 0, 2, 0, 3], "b": [1, 0, 2, 5, 4, 3]})
+    once, often = compared(rows), compared(rows * 20)
+    assert often.pairs == once.pairs
+    assert often.summary["gap_high_percent"].equals(once.summary["gap_high_percent"])
+
+
+def test_instances_weigh_the_same_however_often_they_were_repeated():
+    rows = gap_rows({"a": [0, 10]}) + gap_rows({"a": [4, None]}) * 3
+    assert compared(rows).summary["mean_gap_percent"]["a"] == pytest.approx((3 + 10) / 2)
+
+
+def test_failures_and_refusals_stay_in_the_mean():
+    summary = compared(gap_rows({"a": [0, "error", "unsupported", 20]})).summary.loc["a"]
+    assert summary["mean_gap_percent"] == 55
+    assert summary["mean_prize"] == 45
+    assert summary[["optima_found", "failures", "declined"]].tolist() == [1, 1, 1]
+
+
+def test_means_compare_only_the_same_instances():
+    comparison = compared(gap_rows({"a": [1, 1, 50], "b": [2, 2, None]}))
+    assert comparison.summary["mean_gap_percent"].to_dict() == {"a": 1, "b": 2}
+
+
+def test_rounding_is_a_tie():
+    [pair] = compared(gap_rows({"a": [0.1 + 0.2] * 9, "b": [0.3] * 9})).pairs
+    assert pair.identical
+
+
+def test_anytime_measures_by_hand():
+    rows = gap_rows({"a": [10, "infeasible", 0]}, seconds=5.0)
+    reports = [(0, 1.0, 50.0), (0, 2.0, 80.0), (0, 3.0, 60.0), (1, 1.0, 99.0)]
+    scores = score(record_of(rows, reports))
+    steps = anytime.improvement_steps(scores)
+    first = (100 * 1 + 50 * 1 + 20 * 3 + 10 * 5) / 10
+    assert anytime.primal_integrals(scores, steps)[:, 0] == pytest.approx([first, 100, 50])
+    curve = anytime.mean_gap_curves(scores, steps, np.ones(3), np.array([0.5, 1, 4, 9]))
+    assert curve[:, 0] == pytest.approx([100, 250 / 3, 220 / 3, 110 / 3])
+    assert anytime.seconds_to_reach(scores, steps, 20)[:, 0].tolist() == [2, math.inf, 5]
+
+
+def test_the_pareto_front_and_the_profiles_match_their_definitions():
+    points = np.unique(np.random.default_rng(1).integers(0, 12, (25, 2)), axis=0)[::-1] * 1.0
+    free = {k for k, point in enumerate(points) if (points <= point).all(axis=1).sum() == 1}
+    assert set(pareto_front(points)) == free
+    limits = np.arange(12.0)
+    assert shares_within(points, limits) == pytest.approx(
+        np.array([(points <= limit).mean(axis=0) for limit in limits])
+    )
