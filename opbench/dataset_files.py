@@ -62,7 +62,7 @@ def fetch_files(files: Sequence[DatasetFile], mirror: str | None = None) -> Iter
 
 def add_files(files: Sequence[DatasetFile], folder: Path) -> list[DatasetFile]:
     """Copy those of `files` that a folder holds, under whatever names, into the cache."""
-    added = {}
+    added: dict[DatasetFile, Path] = {}
     for path in find_files(folder, sorted({file.cached.suffix for file in files})):
         if (instance := _try_read(path)) is not None:
             added |= {file: path for file in files if file.holds(instance)}

@@ -46,12 +46,12 @@ def generate_command(
     """Write instances to files, for opbench or for other programs."""
     from opbench.datasets import load_dataset
     from opbench.formats.writing import in_whole_numbers, write
-    from opbench.generators import generate
+    from opbench.generators import DEFAULT_COUNT, generate
 
     recipe = {"family": family, "n": _sizes(n), "seed": seed, "budget_scale": budget_scale}
     given: dict[str, Any] = {name: value for name, value in recipe.items() if value is not None}
     if dataset is None:
-        instances = generate(**given | ({} if count is None else {"count": count}))
+        instances = generate(count=DEFAULT_COUNT if count is None else count, **given)
     elif given:
         raise InputError(f"--{next(iter(given)).replace('_', '-')} does not apply to a --dataset")
     else:

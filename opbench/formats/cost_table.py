@@ -1,8 +1,9 @@
 """A user's own matrix of costs between named places."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from opbench.formats.headings import KILOMETRES_IN
 from opbench.formats.notation import MINUTES_IN, Notation, is_number, notation_of
 from opbench.formats.place_table import clean_name
 from opbench.formats.sheet import Cell, Row, Table, cell_text, find_table, folded, words
-from opbench.instance import Floats, check_size
+from opbench.instance import MAX_VERTICES, Floats, check_size
 
 _WANTED = "a header that names the places, with a row for each place below it"
 
@@ -43,17 +44,19 @@ def read_cost_table(path: Path, names: Sequence[str]) -> CostTable:
 
     with naming(path):
         table = find_table(path, likeness, min(n, 2), _WANTED)
-        body = list(islice(table.body, n)) if _is_bare(table.header, n) else []
+        body = list(islice(table.body, MAX_VERTICES))
         if len(body) == n - 1 and _is_bare(table.header, n):
-            rows, columns, corner = [table.header, *body], list(range(n)), []
-        else:
-            if len(places) < n:
-                twice = next(name for name in names if names.count(name) > 1)
-                raise InputError(f"two places are called {quoted(twice)}, so names cannot match")
-            header = [place(cell) for cell in table.header.cells]
-            rows, columns = _named_lines([*body, *table.body], header, place, names)
-            corner = [w for cell in table.header.cells[: min(columns)] for w in words(str(cell))]
+            return CostTable(_costs(table, [table.header, *body], range(n), names), None, None)
+        if len(places) < n:
+            [(twice, _)] = Counter(names).most_common(1)
+            raise InputError(f"two places are called {quoted(twice)}, so names cannot match")
+        headings = table.header.cells
+        if body and len(body[0].cells) > len(headings) and place(headings[0]) is not None:
+            headings = ["", *headings]  # R leaves out the corner cell
+            table = replace(table, header=Row(table.header.number, headings))
+        rows, columns = _named_lines(body, list(map(place, headings)), place, names)
         costs = _costs(table, rows, columns, names)
+    corner = [word for cell in headings[:1] if place(cell) is None for word in words(str(cell))]
     minutes = [MINUTES_IN[word] for word in corner if word in MINUTES_IN and word != "m"]
     kilometres = [KILOMETRES_IN[word] for word in corner if word in KILOMETRES_IN and word != "m"]
     return CostTable(costs, next(iter(minutes), None), next(iter(kilometres), None))
@@ -71,16 +74,14 @@ def _named_lines(
 ) -> tuple[list[Row], list[int]]:
     """Each place's row and column."""
     columns = _positions(header, names, "column")
-    if min(columns) == 0 and body and len(body[0].cells) > len(header):
-        columns = [column + 1 for column in columns]  # R leaves out the corner cell
-    if min(columns) == 0:
-        labels = header  # rows without names follow the order of the columns
-        if len(body) != len(header):
-            raise InputError(f"{len(header)} columns but {len(body)} rows without names")
-    else:
-        first = next(k for k, found in enumerate(header) if found is not None)
-        readings = ([place(row[k]) for row in body] for k in range(max(first, 1)))
+    others = sorted(set(range(len(header))) - set(columns))
+    readings = [[place(row[k]) for row in body] for k in (*others[:3], *others[-1:])]
+    if readings:
         labels = max(readings, key=lambda found: len(set(found)))
+    elif len(body) == len(header):
+        labels = header  # rows without names follow the order of the columns
+    else:
+        raise InputError(f"there are {len(header)} columns but {len(body)} rows without names")
     return [body[k] for k in _positions(labels, names, "row")], columns
 
 
@@ -95,11 +96,9 @@ def _positions(labels: list[int | None], names: Sequence[str], kind: str) -> lis
     return [found[place] for place in range(len(names))]
 
 
-def _costs(table: Table, rows: list[Row], columns: list[int], names: Sequence[str]) -> Floats:
-    width = max(len(table.header.cells), max(columns) + 1)
+def _costs(table: Table, rows: list[Row], columns: Sequence[int], names: Sequence[str]) -> Floats:
     for row in rows:
-        if table.delimiter and any(row.cells[width:]):
-            raise row.error(f"there are {len(row.cells)} cells but {width} headings")
+        table.check_width(row, f"put quotes round a number that holds {table.delimiter!r}")
     cells = [[row[column] for column in columns] for row in rows]
     for k, line in enumerate(cells):
         line[k] = 0.0  # people put a dash or a cross on the diagonal

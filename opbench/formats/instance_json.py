@@ -20,9 +20,9 @@ _KEYS = {"format", "name", "start", "metric", "cost_scale", *_REQUIRED, *_LISTS,
 def parse_json(text: str, name: str) -> Instance:
     fields = _load_object(text)
     version = fields.pop("format", VERSION)
-    if type(version) is not int or version != VERSION:
+    if version != VERSION:
         raise InputError(
-            f"format is {quoted(version)}, but this opbench reads format {VERSION}; "
+            f"format is {json.dumps(version)[:40]}, but this opbench reads format {VERSION}; "
             "a newer file needs a newer opbench"
         )
     for key in sorted(fields.keys() - _KEYS):
@@ -36,7 +36,8 @@ def parse_json(text: str, name: str) -> Instance:
     for key in (*_LISTS, *_TABLES):
         if fields.get(key) is not None:
             _check_numbers(fields[key], key)
-    return Instance(**fields | {"name": name})
+    fields["name"] = name
+    return Instance(**fields)
 
 
 def format_json(instance: Instance) -> bytes:

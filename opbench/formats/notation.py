@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from opbench.errors import InputError
 from opbench.formats.files import quoted
 from opbench.formats.sheet import Cell, folded
+from opbench.instance import MAX_MAGNITUDE
 
 MINUTES_IN = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1 / 60),
@@ -57,7 +58,7 @@ class Notation:
                 return readings[mark]
         raise InputError(
             f"is {quoted(cell)}, which could mean {min(values, key=abs):g} or "
-            f"{max(values, key=abs):g}; add a final 0 to the one, or write the other as it is here"
+            f"{max(values, key=abs):g}; write 4 decimals, or no thousands separator"
         )
 
     def minutes(self, cell: Cell) -> float | None:
@@ -108,7 +109,7 @@ def is_number(cell: Cell) -> bool:
 def _readings(cell: Cell) -> dict[str, float]:
     """What a cell means under each decimal mark that it fits."""
     if not isinstance(cell, str):
-        return dict.fromkeys(".,", cell) if math.isfinite(cell) else {}
+        return dict.fromkeys(".,", cell) if abs(cell) <= MAX_MAGNITUDE else {}
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
     text = _DRESSING.sub("", cell).strip()
@@ -116,7 +117,7 @@ def _readings(cell: Cell) -> dict[str, float]:
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(text):
             value = float(text.translate(_TO_PYTHON[mark]))
-            if math.isfinite(value):
+            if abs(value) <= MAX_MAGNITUDE:
                 readings[mark] = value
     return readings
 

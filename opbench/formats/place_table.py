@@ -4,9 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from opbench.formats.sheet import Cell, Row, Table, find_table, folded, words
 from opbench.instance import MAX_VERTICES, Floats
 
 _WANTED = "a header with a name, x and y or latitude and longitude, and a prize"
-_TOTAL = re.compile(r"(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|totale|average|mean)\b.*")
+_TOTAL = re.compile(r"(?:grand |sub ?-?)?totals?\b.*|(?:sum|summe|gesamt|totale|average|mean):?")
 _POSITION = ("x", "y", "latitude", "longitude")
 
 
@@ -43,7 +43,7 @@ class PlaceTable:
 
 def read_place_table(path: Path) -> PlaceTable:
     table = find_table(path, count_roles, 2, _WANTED)
-    columns = find_columns(table.header)
+    table, columns = _with_units_row(table, find_columns(table.header))
     rows, skipped = _place_rows(table, columns)
     numeric = [column for role, column in columns.items() if role != "name"]
 
@@ -87,6 +87,20 @@ def clean_name(text: str) -> str:
     )
 
 
+def _with_units_row(table: Table, columns: dict[str, Column]) -> tuple[Table, dict[str, Column]]:
+    """Join a row of units, if one lies under the header, to the headings."""
+    if (row := next(table.body, None)) is None:
+        return table, columns
+    cells = [row.text(column.index) for role, column in columns.items() if role != "name"]
+    units = {word for cell in cells for word in words(cell)} & {*MINUTES_IN, *KILOMETRES_IN}
+    if not units or re.search("[0-9]", "".join(cells)):
+        return replace(table, body=chain([row], table.body)), columns
+    return table, {
+        role: Column(column.index, f"{column.heading} {row.text(column.index)}")
+        for role, column in columns.items()
+    }
+
+
 def _place_rows(table: Table, columns: dict[str, Column]) -> tuple[list[Row], list[Row]]:
     """The rows of places, and those of remarks and totals."""
     rows = list(islice(table.body, MAX_VERTICES + 100))
@@ -99,8 +113,7 @@ def _place_rows(table: Table, columns: dict[str, Column]) -> tuple[list[Row], li
         if _is_remark(row, columns, position, first=not places) or row.cells == table.header.cells:
             skipped.append(row)
             continue
-        if table.delimiter:
-            _check_splitting(row, table)
+        table.check_width(row, f"put quotes round a name or number that holds {table.delimiter!r}")
         places.append(row)
     if len(places) > 2 and _sums_the_rest(places, columns, table.delimiter):
         skipped.append(places.pop())
@@ -131,19 +144,6 @@ def _sums_the_rest(rows: list[Row], columns: dict[str, Column], delimiter: str) 
     number = notation_of(delimiter, (row[columns["prize"].index] for row in rows)).number
     *above, last = _column_values(rows, columns["prize"], lambda cell: number(cell or 0.0))
     return math.isclose(sum(above), last, rel_tol=1e-3)
-
-
-def _check_splitting(row: Row, table: Table) -> None:
-    width = len(table.header.cells)
-    if any(row.cells[width:]):
-        raise row.error(
-            f"there are {len(row.cells)} cells but {width} headings; "
-            f"put quotes round any name or number that holds {table.delimiter!r}"
-        )
-    for cell in row.cells:
-        for line in str(cell).split("\n")[1:]:
-            if sum(map(is_number, line.split(table.delimiter))) >= 3:
-                raise row.error("a quotation mark is left open, and takes in the rows below")
 
 
 def _column_values(

@@ -34,7 +34,7 @@ class ListedRoute:
 
 def read_routes(paths: Location | Iterable[Location], first_vertex: int = 0) -> list[ListedRoute]:
     """The routes in files or folders. Tables count from `first_vertex`, and .sol files from 1."""
-    routes = []
+    routes: list[ListedRoute] = []
     for path in find_files(paths, (".sol", ".csv", ".tsv", *WORKBOOK_SUFFIXES)):
         with naming(path):
             is_solution = path.suffix.lower() == ".sol"
@@ -63,8 +63,7 @@ def _read_table(path: Path, first_vertex: int) -> Iterator[ListedRoute]:
     times = [row[columns["seconds"]] for row in rows] if "seconds" in columns else []
     notation = notation_of(table.delimiter, times)
     for row in rows:
-        if any(row.cells[len(table.header.cells) :]) and table.delimiter:
-            raise row.error("there are more cells than headings; separate vertices with spaces")
+        table.check_width(row, "separate vertices with spaces")
         if not (instance := original_text(row.text(columns["instance"]))):
             raise row.error("the instance's name is empty")
         seconds, seed = (_amount(row, columns, name, notation) for name in ("seconds", "seed"))

@@ -48,6 +48,12 @@ class Table:
     delimiter: str
     """Empty for a workbook."""
 
+    def check_width(self, row: Row, advice: str) -> None:
+        """Refuse a row that the delimiter has split into more cells than there are headings."""
+        width = len(self.header.cells)
+        if self.delimiter and any(row.cells[width:]):
+            raise row.error(f"there are {len(row.cells)} cells but {width} headings; {advice}")
+
 
 def find_table(path: Path, likeness: Callable[[Row], int], enough: int, wanted: str) -> Table:
     """The table under the row that is most like its header, among the first rows of any sheet."""
@@ -59,7 +65,12 @@ def find_table(path: Path, likeness: Callable[[Row], int], enough: int, wanted: 
         if top:
             scores = [likeness(row) for row in top]
             best = scores.index(max(scores))
-            table = Table(top[best], chain(top[best + 1 :], rows), "" if workbook else name)
+            header, body = top[best], chain(top[best + 1 :], rows)
+            table = (
+                Table(header, body, "")
+                if workbook
+                else Table(header, _with_closed_quotes(body, name, len(header.cells)), name)
+            )
             found.append((scores[best], name, table))
     if not found:
         raise InputError("the table is empty")
@@ -105,6 +116,17 @@ def _delimited_rows(text: str, delimiter: str) -> Iterator[Row]:
     for number, cells in enumerate(reader, 1):
         if any(stripped := [cell.strip() for cell in cells]):
             yield Row(number, list(stripped))
+
+
+def _with_closed_quotes(rows: Iterator[Row], delimiter: str, width: int) -> Iterator[Row]:
+    """A cell may hold several lines, but one that holds whole rows has swallowed them."""
+    for row in rows:
+        lines = (
+            line for cell in row.cells if "\n" in str(cell) for line in str(cell).split("\n")[1:]
+        )
+        if any(line.count(delimiter) >= width - 1 and re.search("[0-9]", line) for line in lines):
+            raise row.error("a quotation mark is left open, and takes in the rows below")
+        yield row
 
 
 def _worksheets(data: bytes) -> list[tuple[str, Iterator[Row]]]:

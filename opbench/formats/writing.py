@@ -1,6 +1,5 @@
 """Instances to files, for opbench itself and for other programs."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from opbench.formats.batches import format_kool, format_rl4co
 from opbench.formats.files import MAX_FILE_BYTES, Location, check_bytes, write_new
 from opbench.formats.instance_json import format_json
 from opbench.formats.oplib import format_oplib
-from opbench.instance import Instance
+from opbench.instance import MAX_MAGNITUDE, Instance
 
 SUFFIXES = {"json": ".json", "oplib": ".oplib", "kool": ".pkl", "rl4co": ".npz"}
 _SINGLE: dict[str, Callable[[Instance], bytes]] = {"json": format_json, "oplib": format_oplib}
@@ -60,8 +59,10 @@ def in_whole_numbers(instance: Instance, scale: float) -> Instance:
 
     Costs round up and the budget down, so any route of the result is a route of the original.
     """
-    if not 0 < scale < math.inf:
-        raise InputError(f"the scale is {scale:g}, but must be above 0")
+    if not 0 < scale <= MAX_MAGNITUDE:
+        raise InputError(
+            f"the scale is {scale:g}, but must be above 0 and at most {MAX_MAGNITUDE:g}"
+        )
     return instance.replace(
         prizes=np.rint(instance.prizes * scale),
         costs=np.ceil(instance.costs * scale),

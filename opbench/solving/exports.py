@@ -4,18 +4,15 @@ import csv
 import datetime
 import io
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
-from opbench.drawing import draw_route, layout
 from opbench.errors import InputError
 from opbench.formats.places import Places
 from opbench.solving.itinerary import Itinerary, clock
 from opbench.spreadsheet import safe_text
 
 SUFFIXES = (".csv", ".geojson", ".png", ".svg", ".pdf")
-_LONGEST_LABEL = 28
 
 
 def check_export(path: Path, places: Places) -> None:
@@ -34,7 +31,9 @@ def export(itinerary: Itinerary, path: Path, depart: datetime.time | None = None
         return _spreadsheet(_records(itinerary, depart))
     if suffix == ".geojson":
         return _geojson(itinerary, _records(itinerary, depart))
-    return _picture(itinerary, suffix[1:])
+    from opbench.solving.picture import draw_itinerary  # matplotlib is slow to import
+
+    return draw_itinerary(itinerary, suffix[1:])
 
 
 def _records(itinerary: Itinerary, depart: datetime.time | None) -> list[dict[str, Any]]:
@@ -72,28 +71,3 @@ def _geojson(itinerary: Itinerary, records: list[dict[str, Any]]) -> bytes:
         features.insert(0, feature("LineString", points, {"name": "route", **totals}))
     collection = {"type": "FeatureCollection", "features": features}
     return json.dumps(collection, ensure_ascii=False, indent=1).encode()
-
-
-def _picture(itinerary: Itinerary, kind: str) -> bytes:
-    from matplotlib.figure import Figure
-
-    places, route = itinerary.places, itinerary.route
-    labels = [
-        n if len(n) <= _LONGEST_LABEL else f"{n[: _LONGEST_LABEL - 1]}…" for n in places.names
-    ]
-    for number, vertex in enumerate(route):
-        if number and labels[vertex] != str(vertex):
-            labels[vertex] = f"{number}. {labels[vertex]}"
-    plane = layout(places.instance, route)
-    width, height = plane.points.max(axis=0) - plane.points.min(axis=0)
-    shape = min(max(height / width, 0.45), 1.0) if width else 1.0
-    figure = Figure(figsize=(8, 0.6 + 7 * shape), layout="constrained")
-    axes = figure.subplots()
-    draw_route(axes, places.instance, route, points=plane.points, labels=labels)
-    remark = "\nPositions are schematic." if plane.kind in ("fitted", "circle") else ""
-    axes.set_title(itinerary.summary() + remark, fontsize=10)
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(file, format=kind, dpi=170)
-    return file.getvalue()
