@@ -29,15 +29,11 @@ def plain(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def source_hash(entrant: Entrant, solver: Solver) -> str:
-    home = type(solver).__module__
     if entrant.sources:
         return _digest(entrant.sources)
-    if not _importable(type(solver)):
-        return _digest(type(solver))
-    file = Path(str(sys.modules[home].__file__))
-    root = file.parents[home.count(".") + (file.name == "__init__.py")]
-    installed = root.name in ("site-packages", "dist-packages")
-    return _digest(imported_sources(file, root, home.partition(".")[0] if installed else ""))
+    if _importable(type(solver)):
+        return _digest(_module_sources(type(solver).__module__))
+    return _digest(type(solver))
 
 
 def is_built_in(entrant: Entrant, solver: Solver) -> bool:
@@ -56,6 +52,24 @@ def _plain(value: object) -> object:
     if isinstance(value, PurePath | str):
         return str(value)
     return f"{type(value).__name__} {_digest(value)[:16]}"
+
+
+def _module_sources(name: str) -> dict[str, bytes]:
+    file = Path(str(sys.modules[name].__file__))
+    root = file.parents[name.count(".") + (file.name == "__init__.py")]
+    return imported_sources(file, root, name.partition(".")[0] if _is_installed(file) else "")
+
+
+def _is_installed(file: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+
+
+def _module_parts(name: str) -> list[Any]:
+    """A library goes by its name, and a module of the user's own by its source too."""
+    file = getattr(sys.modules.get(name), "__file__", None)
+    library = name.partition(".")[0] in {"opbench", *sys.stdlib_module_names}
+    own = file and not library and not _is_installed(Path(file))
+    return [name, _module_sources(name)] if own else [name]
 
 
 def _importable(definition: type | FunctionType) -> bool:
@@ -87,17 +101,19 @@ def _tokens(value: Any, seen: dict[int, object]) -> Iterator[str]:
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, type | FunctionType):
         if _importable(value) or value.__module__ == "builtins":
-            return [value.__module__, value.__qualname__]
+            return [value.__qualname__, *_module_parts(value.__module__)]
         return _class_parts(value) if isinstance(value, type) else _function_parts(value)
     if isinstance(value, CodeType):
         return [value.co_code, value.co_names, value.co_consts]
     if isinstance(value, ModuleType):
-        return [value.__name__]
+        return _module_parts(value.__name__)
     if isinstance(value, Mapping):
         return sorted(value.items(), key=lambda item: repr(item[0]))
     if isinstance(value, list | tuple | set | frozenset):
         return list(value) if isinstance(value, list | tuple) else sorted(value, key=repr)
-    if hasattr(value, "tolist"):  # an array or a tensor
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if hasattr(value, "tolist"):  # such as a tensor
         return [repr(value.tolist())]
     for wrapped in ("__wrapped__", "fget", "func"):  # decorators, properties and partials
         if hasattr(value, wrapped):

@@ -22,6 +22,11 @@ def usable_cores() -> int:
     return cores
 
 
+def has_gpu() -> bool:
+    """Whether a driver for CUDA, for ROCm or for WSL's GPUs is there. Solvers look closer."""
+    return any(Path("/dev", device).exists() for device in ("nvidiactl", "kfd", "dxg"))
+
+
 def describe_machine() -> dict[str, str]:
     facts = {
         "processor": _processor(),

@@ -34,7 +34,7 @@ def enter_settings(store: Store, settings: Settings) -> None:
             f"this folder's rows were made with --{name.replace('_', '-')} {before}, "
             f"not {now}; keep that setting or choose another --out"
         )
-    rows = [(name, json.dumps(value)) for name, value in asdict(settings).items()]
+    rows = [(name, json.dumps(value, default=int)) for name, value in asdict(settings).items()]
     store.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", rows)
 
 
@@ -111,7 +111,11 @@ def _save_instance(
 
 
 def enter_plan(store: Store, solver_ids: list[int], planned: list[Planned], repeats: int) -> None:
-    plan = (json.dumps(solver_ids), json.dumps([item.instance_id for item in planned]), repeats)
+    plan = (
+        json.dumps(solver_ids),
+        json.dumps([item.instance_id for item in planned]),
+        int(repeats),
+    )
     store.execute("INSERT INTO plans SELECT ?, ?, ? EXCEPT SELECT * FROM plans", plan)
 
 

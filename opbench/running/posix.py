@@ -4,6 +4,13 @@ A worker is the child of a guardian, a small process that runs no solver code. W
 ends, or the run does for any reason, the guardian kills whatever is left beneath it.
 """
 
+import sys
+
+from opbench.errors import InputError
+
+if sys.platform == "win32":
+    raise InputError("runs need Linux or macOS; on Windows, use WSL")
+
 import ctypes
 import fcntl
 import json
@@ -13,7 +20,6 @@ import select
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time

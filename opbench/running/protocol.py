@@ -69,7 +69,7 @@ class Finished(NamedTuple):
     cpu_seconds: float = 0.0
     over_memory: bool = False
     killed: bool = False
-    """By a signal that may have come from outside the run."""
+    """By a signal that may have come from outside, or before the solve had even begun."""
     spent: bool = False
     """The worker must not be used again."""
     last: bool = False

@@ -64,7 +64,7 @@ def run(
     for name in read_options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"run() got an unexpected keyword argument {name!r}")
     memory = None if memory_limit is None else parse_memory(memory_limit)
-    settings = Settings(time_limit, seed, threads, device, memory, batch_size)
+    settings = Settings(float(time_limit), seed, threads, device, memory, batch_size)
     _check_options(repeats, jobs, setup_limit, prove)
     assignments = [Assignment(entrant, settings, setup_limit) for entrant in entrants(solvers)]
     folder = None if out is None else Path(out).expanduser()
@@ -90,7 +90,8 @@ def run(
                     planned = enter_instances(store, counted(display, selected, "instances"))
                     solving.solve(planned, repeats, display)
                     pool.close()
-                    _prove(store, site, planned, prove, display)
+                    if prove:
+                        _prove(store, site, planned, prove, display)
             except KeyboardInterrupt:
                 store.rollback()
                 logger.warning(f"interrupted; the same command with --out {folder} resumes")

@@ -11,7 +11,7 @@ from opbench.instance import Instance
 
 def pack(source: Recipe | Instance) -> bytes:
     if isinstance(source, Recipe):
-        return json.dumps({"recipe": vars(source)}).encode()
+        return json.dumps({"recipe": vars(source)}, default=np.generic.item).encode()
     fields = source.arguments()
     arrays = {k: fields.pop(k) for k, v in list(fields.items()) if isinstance(v, np.ndarray)}
     header = {"fields": fields, "shapes": {name: array.shape for name, array in arrays.items()}}

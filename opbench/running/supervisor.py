@@ -172,12 +172,13 @@ def _loss(lost: Lost, size: int, started: Started, began: float) -> Finished:
     else:
         answer = Answer("error", message=f"the solver's process {lost.ending}")
     cpu_seconds = max(lost.cpu_seconds - started.cpu_seconds, 0.0) if started.cpu_seconds else 0.0
+    signalled = lost.ending.endswith(("SIGKILL", "SIGTERM"))
     return Finished(
         [answer] * size,
         lost.at - began,
         cpu_seconds,
         over_memory=lost.cause == "memory",
-        killed=lost.cause == "death" and lost.ending.endswith(("SIGKILL", "SIGTERM")),
+        killed=lost.cause == "death" and (signalled or not started.cpu_seconds),
         spent=True,
         last=True,
     )

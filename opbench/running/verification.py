@@ -122,7 +122,6 @@ def _table_differences(path: Path, rows: pd.DataFrame) -> list[str]:
             dtype={name: str if name in texts else float for name in rows.columns},
             keep_default_na=False,
             na_values={name: [""] for name in rows.columns if name not in texts},
-            float_precision="round_trip",
         )
     except ValueError as error:
         return [f"{path.name} is not the table that the run wrote: {error}"]

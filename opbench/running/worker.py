@@ -38,6 +38,7 @@ from opbench.solver import Context, Solution, Solver
 
 # Orders come in bundles. A bundle that proves slower than this goes back to be shared out.
 BUNDLE_SECONDS = 0.25
+THREAD_WATCH_SECONDS = 0.005
 
 Send = Callable[[object], None]
 
@@ -76,6 +77,8 @@ def _receive(orders: BinaryIO) -> Any:
 
 def _set_up(entrant: Entrant, settings: Settings) -> tuple[Solver, Description]:
     began = time.perf_counter()
+    if settings.device == "cuda" and not machine.has_gpu():
+        raise InputError("the device is cuda, but this machine has no GPU; use --device cpu")
     _seed_globals(0)
     solver = entrant.load()
     parameters, source = identity.parameters(solver), identity.source_hash(entrant, solver)
@@ -95,6 +98,7 @@ class _Session:
     def __init__(self, solver: Solver, settings: Settings, send: Send) -> None:
         self._solver, self._settings, self._send = solver, settings, send
         self._helpers = posix.living_descendants()  # what `setup` started may stay
+        self._threads = threading.active_count()
 
     def work_through(self, orders: list[Order]) -> None:
         began = time.perf_counter()
@@ -145,8 +149,16 @@ class _Session:
         cpu = posix.own_cpu_seconds(processes) - cpu
         # A process inherits its parent's peak, so only a rise counts.
         over_memory = posix.own_peak_bytes() > max(peak, settings.memory_limit or math.inf)
-        strays = not set(processes) <= set(self._helpers)
+        strays = not set(processes) <= set(self._helpers) or self._has_busy_threads()
         return Finished(answers, seconds, max(cpu, 0.0), over_memory, spent=over_memory or strays)
+
+    def _has_busy_threads(self) -> bool:
+        """Whether a thread that a solve started would slow the next one. An idle pool may stay."""
+        if threading.active_count() <= self._threads:
+            return False
+        before = time.process_time()
+        time.sleep(THREAD_WATCH_SECONDS)
+        return time.process_time() - before > THREAD_WATCH_SECONDS / 5
 
     def _answers(self, instances: list[Instance], context: Context, batched: bool) -> list[Answer]:
         if not batched:

@@ -1,0 +1,1 @@
+"""Two opbench solvers to copy from: one in Python, and one that drives another program."""
