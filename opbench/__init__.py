@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from opbench.solver import Solution as Solution
     from opbench.solver import Solver as Solver
     from opbench.solving.result import solve as solve
+    from opbench.studies import study as study
     from opbench.training import train as train
 
 # Names load on first use, so that `--help` and worker processes pay only for what they need.
@@ -47,6 +48,7 @@ _HOMES = {
     "import_routes": "running.importing",
     "verify": "running.verification",
     "solve": "solving.result",
+    "study": "studies",
     "train": "training",
     "write": "formats",
 }

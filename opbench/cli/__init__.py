@@ -13,6 +13,7 @@ from opbench.cli.report import report_command
 from opbench.cli.run import run_command
 from opbench.cli.solve import solve_command
 from opbench.cli.verify import verify_command
+from opbench.cli.study import study_command
 from opbench.cli.train import train_command
 from opbench.errors import InputError
 
@@ -32,6 +33,7 @@ cli.add_command(verify_command)
 cli.add_command(check_solver_command)
 cli.add_command(report_command)
 cli.add_command(solve_command)
+cli.add_command(study_command)
 cli.add_command(train_command)
 
 

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from opbench.cli.sizes import sizes
+
 
 @click.command("train")
 @click.argument("solver")
@@ -11,21 +13,20 @@ import click
 @click.option("--rounds", type=int, help="That length in rounds, which repeats exactly.")
 @click.option("--time-limit", type=float, help="Pause after about this many seconds.")
 @click.option("--family", help="Train on one family, not on the mix of all.")
-@click.option("--n", help="Train on these sizes only, as in 20,50.")
+@click.option("--n", type=sizes, metavar="LIST", help="Train on these sizes only, as in 20,50.")
 @click.option("--teacher", help="Whose routes to imitate: lns (the default) or the model's beam.")
 @click.option("--returns", help="Q's targets: teacher (the default), rollout or one-step.")
 @click.option("--learning-rate", type=float, help="The peak rate.  [default: 0.003]")
 @click.option("--round-size", type=float, help="Scales the instances per round.  [default: 1]")
 @click.option("--labels", type=Path, help="A folder in which runs share the teacher's routes.")
+@click.option("--compiled", flag_value=True, default=None, help="Use torch.compile (attention).")
 @click.option("--seed", default=0)
 @click.option("--jobs", type=int, help="Cores to use.  [default: all]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
-def train_command(solver: str, out: Path, n: str | None, **options: Any) -> None:
+def train_command(solver: str, out: Path, **options: Any) -> None:
     """Train a learned solver: from scratch, or onward as SOLVER:weights=PATH."""
     from opbench.training import train
 
-    if n is not None:
-        options["n"] = [click.INT(size) for size in n.split(",")]
     state = train(solver, out, **{k: v for k, v in options.items() if v is not None})
     if state.progress < 1:
         click.echo(f"Paused at {state.progress:.0%}. The same command resumes.", err=True)

@@ -1,0 +1,101 @@
+"""Experiments that end in a report, found through the `opbench.studies` entry points.
+
+An entry point names a function `study(context, track, **options) -> Findings`.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from opbench.errors import InputError, unknown_name
+from opbench.running.folder import make_folder
+from opbench.running.machine import describe_machine
+from opbench.running.progress import counted, progress_display
+from opbench.solver import Context
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from opbench.reporting.document import Section
+
+Track = Callable[[Iterable[Any], str], Iterable[Any]]
+"""Yields the items under a progress bar with that title."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    sections: Sequence["Section"]
+    results: "pd.DataFrame"
+
+
+def study(
+    name: str,
+    out: str | PathLike[str] | None = None,
+    *,
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool = True,
+    **options: Any,
+) -> "pd.DataFrame":
+    """Run a study, write its report.html and results.csv, and return the latter's rows.
+
+    Their `attrs["folder"]` says where the files are.
+    """
+    if name not in _entry_points():
+        raise unknown_name("study", name, _entry_points())
+    folder = None if out is None else Path(out).expanduser()
+    if folder and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder, and a study overwrites nothing")
+    if not 0 <= seed < 1_000_000:
+        raise InputError(f"the seed is {seed}, but must be from 0 to 999,999")
+    function = _entry_points()[name].load()
+    defaults = {
+        p.name: p.default for p in list(inspect.signature(function).parameters.values())[2:]
+    }
+    for option in options.keys() - defaults:
+        raise unknown_name(f"option of study {name}", option, defaults)
+    with progress_display(progress, transient=True) as display:
+        context = Context(math.inf, seed, device=device)
+        findings = function(context, partial(counted, display), **options)
+    folder = make_folder(folder)
+    _write(folder, findings, f"study({name!r}, seed={seed}", defaults | options)
+    results: pd.DataFrame = findings.results
+    results.attrs["folder"] = str(folder)
+    return results
+
+
+def list_studies() -> dict[str, str]:
+    """Each installed study's summary, or the reason why it does not load."""
+    summaries = {}
+    for name, point in _entry_points().items():
+        try:
+            summaries[name] = (inspect.getdoc(point.load()) or "").partition("\n")[0]
+        except Exception as error:
+            summaries[name] = f"failed to load: {error!r}"
+    return summaries
+
+
+def _write(folder: Path, findings: Findings, call: str, options: dict[str, Any]) -> None:
+    from opbench.reporting.document import Code, Section
+    from opbench.reporting.exports import write_exports
+    from opbench.reporting.page import write_page
+
+    findings.results.to_csv(folder / "results.csv", index=False, float_format="%.6g")
+    machine = describe_machine()
+    hardware = " and ".join(machine[part] for part in ("processor", "gpu") if part in machine)
+    arguments = "".join(f", {name}={value!r}" for name, value in options.items())
+    origin = [f"Run on one core of {hardware}, by:", Code(f"opbench.{call}{arguments})")]
+    sections = [*findings.sections, Section("Reproducing this", origin)]
+    write_page(folder / "report.html", findings.title, sections)
+    write_exports(folder, sections)
+
+
+def _entry_points() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="opbench.studies")}
