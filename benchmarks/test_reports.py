@@ -10,6 +10,8 @@ from interval_coverage import SHAPES, coverage
 from made_up_runs import random_record
 from opbench.reporting import write_report
 
+LOADED = "performance.getEntriesByType('navigation')[0].loadEventEnd"
+
 
 @pytest.mark.parametrize(
     ("instances", "solvers"), [(30, 3), (10_000, 10), (50_000, 2), (100_000, 1), (500_000, 2)]
@@ -22,7 +24,7 @@ def test_building_and_opening(benchmark, tmp_path, instances, solvers):
     figures["peak_gigabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     with chromium() as browser, opened(browser, path) as page:
         assert page.locator("#routes svg").count() == solvers
-        figures["seconds_to_open"] = page.evaluate("performance.now()") / 1000
+        figures["seconds_to_open"] = page.evaluate(LOADED) / 1000
     benchmark.extra_info.update(figures)
     print(f"\n{instances:,} × {solvers}:", {name: round(v, 2) for name, v in figures.items()})
     assert benchmark.stats["max"] < 15 * max(1, rows / 100_000)

@@ -15,8 +15,8 @@ from opbench.reporting.scores import FAILURES, Scores
 from opbench.reporting.style import Look
 
 # The table holds about this many bytes at most, which is every instance of 100,000 rows.
-MOST_BYTES = 6_000_000
-BYTES_PER_INSTANCE, BYTES_PER_GAP = 22, 7
+MOST_BYTES = 6_500_000
+BYTES_PER_INSTANCE, BYTES_PER_GAP = 22, 11
 CANVAS = 999
 
 
@@ -65,9 +65,8 @@ def explorer(comparison: Comparison, looks: Mapping[str, Look]) -> Explorer:
 def _gap_cells(scores: Scores, order: Integers) -> np.ndarray[Any, np.dtype[np.object_]]:
     """The mean gap, or the status where no repeat has a route, or None where there is no row."""
     gaps, repeats = scores.mean(scores.row_gaps())[order], scores.repeats[order]
-    rounded = np.where(np.abs(gaps) < 0.01, gaps.round(7), gaps.round(3))
-    cells = rounded.astype(object)
-    cells[rounded == 0] = 0
+    cells = gaps.round(7).astype(object)
+    cells[gaps == 0] = 0
     for status in (*FAILURES, "unsupported"):
         cells[scores.total(scores.has_status(status))[order] == repeats] = status
     cells[repeats == 0] = None
@@ -79,7 +78,7 @@ def _drawing(exhibit: gallery.Exhibit, solvers: list[str], scores: Scores) -> di
     points = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
     x, y = np.rint(CANVAS * points).astype(int).T
     ending = "Closed tour" if instance.closed else "Open path" if instance.end is None else "Path"
-    about = [f"{ending} with a budget of {instance.budget:,.7g}."]
+    about = [f"{ending} with a budget of {wording.significant(instance.budget, 6)}."]
     if source := scores.instances["reference_source"].iat[exhibit.position]:
         about.append(f"Reference: {source}.")
     return {

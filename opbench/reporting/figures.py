@@ -144,13 +144,13 @@ def anytime_curves(comparison: Comparison, looks: Looks, steps: anytime.Steps) -
     if not len(moments) or not comparison.solvers:
         return
     first = max(float(np.quantile(moments, 0.01)), SHORTEST_TIME) / 1.5
-    last = max(scores.record.time_limit, float(moments.max()), 5 * first)
+    last = 1.3 * max(scores.record.time_limit, float(moments.max()), 5 * first)
     times = np.geomspace(first, last, CURVE_POINTS)
     curves = anytime.mean_gap_curves(scores, steps, comparison.shared.astype(float), times)
     curves = curves[:, comparison.columns].round(7)
     figure, axes = figure_with_legend([looks[solver] for solver in comparison.solvers])
     _draw_curves(axes, times, curves, [looks[solver] for solver in comparison.solvers])
-    log_axis(axes, "x", first, last * 1.3)
+    log_axis(axes, "x", first, last)
     gap_axis(axes, "y", curves, np.append(curves[-1], 1.0 if curves[-1].min() <= 0 else 100.0))
     axes.set(xlabel="Time since the solve began", ylabel=f"Mean {_gap_title(comparison)}")
     caption = (

@@ -17,10 +17,9 @@ from opbench.reporting.scores import Scores, column_means
 from opbench.reporting.style import Look
 
 MOST_INSTANCES = 500
-# About 2 MB of coordinates, prizes and stops. No instance may take more than a share of what is
-# left, so that a few large ones cannot crowd out all the others.
+# About 2 MB of coordinates, prizes and stops.
 MOST_NUMBERS = 600_000
-LARGEST_SHARE = 1 / 3
+LARGEST_SHARE = 1 / 20
 LAYOUT_NOTES = {
     "coordinates": "",
     "map": "North is up.",
@@ -62,16 +61,9 @@ def exhibits(comparison: Comparison, order: Integers) -> Iterator[Exhibit]:
     wanted = np.flatnonzero(np.isin(scores.instance_of, candidates))
     rows = scores.rows.iloc[wanted].assign(position=scores.instance_of[wanted])
     rows = rows.sort_values("gap_percent", kind="stable").drop_duplicates(["position", "solver"])
-    groups = rows.groupby("position").indices
-    stops = rows["route"].str.count(" ").groupby(rows["position"]).sum().to_dict()
-    sizes = scores.instances["n"].to_numpy()
-    chosen: list[int] = []
-    room = MOST_NUMBERS
-    for position in candidates.tolist():
-        numbers = 3 * sizes[position] + stops[position] + 20 * len(groups[position])
-        if numbers <= LARGEST_SHARE * room and len(chosen) < MOST_INSTANCES:
-            chosen.append(position)
-            room -= numbers
+    weights = (rows["route"].str.count(" ") + 20).groupby(rows["position"]).sum()
+    numbers = 3 * scores.instances["n"].to_numpy()[candidates] + weights[candidates].to_numpy()
+    chosen = candidates[_affordable(numbers)].tolist()
     picked = rows[rows["position"].isin(chosen)]
     panels: dict[int, list[Panel]] = {position: [] for position in chosen}
     for row in picked.to_dict("records"):
@@ -82,12 +74,25 @@ def exhibits(comparison: Comparison, order: Integers) -> Iterator[Exhibit]:
         yield Exhibit(position, instance, placed, sorted(best_first, key=lambda p: ranks[p.solver]))
 
 
+def _affordable(numbers: Integers) -> list[int]:
+    """Which to draw. Unless all fit, none takes much of the room left and crowds out the rest."""
+    chosen: list[int] = []
+    room, rest = MOST_NUMBERS, int(numbers[:MOST_INSTANCES].sum())
+    for k, size in enumerate(numbers.tolist()):
+        allowed = room if rest <= room else room * (LARGEST_SHARE if chosen else 0.5)
+        if size <= allowed and len(chosen) < MOST_INSTANCES:
+            chosen.append(k)
+            room -= size
+        rest -= size
+    return chosen
+
+
 def _panel(row: Mapping[Hashable, Any]) -> Panel:
     if row["status"] not in ("optimal", "feasible"):
         return Panel(row["solver"], [], [row["status"], row["message"][:200]])
     lines = [
-        f"prize {row['prize']:,.7g}, gap {wording.gap(row['gap_percent'])}%",
-        f"cost {row['cost']:,.6g}",
+        f"prize {wording.significant(row['prize'], 7)}, gap {wording.gap(row['gap_percent'])}%",
+        f"cost {wording.significant(row['cost'], 6)}",
     ]
     if not math.isnan(row["seconds"]):
         lines[1] += f", {wording.duration(row['seconds'])}"

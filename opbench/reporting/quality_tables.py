@@ -9,7 +9,7 @@ from opbench.reporting import wording
 from opbench.reporting.comparison import Comparison, Pair, common_ground
 from opbench.reporting.document import MISSING, Table
 from opbench.reporting.scores import TIE, Mask, Scores, column_means
-from opbench.reporting.statistics import mean_intervals
+from opbench.reporting.statistics import FEWEST_INSTANCES, mean_intervals
 
 TIME_MARKS = {"batched_rows": ("†", "batched"), "self_reported_rows": ("‡", "self-reported")}
 
@@ -19,10 +19,12 @@ def summary_table(comparison: Comparison) -> Table:
     proven = (summary["optima_known"] == summary["rows"]).all()
     reached = zip(summary["references_reached"], summary["rows"], strict=True)
     limits = summary["gap_low_percent"], summary["gap_high_percent"]
+    thin = _thin_evidence(comparison)
+    intervals = zip(map(wording.interval, *limits), thin, strict=True)
     columns = {
         "Solver": comparison.solvers,
         "Gap (%)": [wording.gap(gap) for gap in summary["mean_gap_percent"]],
-        "95% interval": list(map(wording.interval, *limits)),
+        "95% interval": [text + "*" * marked for text, marked in intervals],
         "Time": [
             wording.duration(summary["mean_seconds"][s]) + m
             for s, m in time_marks(comparison).items()
@@ -42,6 +44,8 @@ def summary_table(comparison: Comparison) -> Table:
         caption += " Repeats are averaged within each instance; counts are of solves."
     if (summary["failures"] + summary["declined"]).any():
         caption += " A solve without a feasible route counts as a gap of 100% and a prize of 0."
+    if any(thin):
+        caption += f" * Likely too narrow: fewer than {FEWEST_INSTANCES} instances have a gap."
     for column, (mark, meaning) in TIME_MARKS.items():
         caption += f" {mark} Times are {meaning}." if summary[column].any() else ""
     best = frozenset((row, 1) for row in lowest_gaps(summary["mean_gap_percent"].to_numpy()))
@@ -101,9 +105,19 @@ def coverage_table(comparison: Comparison) -> Iterator[Table]:
         yield Table("coverage", caption, header, list(cells))
 
 
+def _thin_evidence(comparison: Comparison) -> list[bool]:
+    """A bootstrap cannot resample the misses that it has not seen. Proofs leave none to see."""
+    summary = comparison.summary
+    few = np.count_nonzero(comparison.gaps(), axis=0) < FEWEST_INSTANCES
+    thin = summary["gap_low_percent"].notna() & (summary["proved"] < summary["rows"]) & few
+    return thin.tolist()
+
+
 def _basis(scores: Scores, instances: Mask) -> str:
     against = wording.measured_against(scores.instances["reference_kind"][instances])
-    return f"{wording.counted(int(instances.sum()), 'instance')}, with gaps to {against}"
+    count = wording.counted(int(instances.sum()), "instance")
+    datasets = wording.listed(scores.instances["dataset"][instances].unique(), most=3)
+    return f"{count}{f' ({datasets})' if datasets else ''}, with gaps to {against}"
 
 
 def time_marks(comparison: Comparison) -> dict[str, str]:
@@ -126,5 +140,5 @@ def _pair_cells(pair: Pair) -> list[str]:
         wording.interval(pair.low, pair.high),
         *(f"{count:,}" for count in (pair.wins, pair.ties, pair.losses)),
         MISSING if pair.identical else wording.p_value(pair.p_holm),
-        "none" if pair.identical else "clear" if pair.clear else "uncertain",
+        "a tie" if pair.identical else "clear" if pair.clear else "uncertain",
     ]

@@ -57,8 +57,10 @@ def has_routes(comparison: Comparison) -> bool:
 def _answer(comparison: Comparison, rivals: list[Pair]) -> str:
     leader, count = comparison.solvers[0], int(comparison.shared.sum())
     if not rivals:
-        gap = wording.gap(comparison.summary["mean_gap_percent"].iloc[0])
-        return f"{leader} has a mean gap of {gap}%."
+        best = comparison.summary.iloc[0]
+        reached = f"{best['references_reached']:,} of {wording.counted(best['rows'], 'solve')}"
+        target = "optimum" if best["optima_known"] == best["rows"] else "reference"
+        return f"{leader} reaches the {target} in {reached}."
     equals = [leader, *(pair.behind for pair in rivals if pair.identical)]
     close = [pair.behind for pair in rivals if not pair.identical and not pair.clear]
     names, alone = wording.listed(equals), len(equals) == 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 
@@ -17,11 +18,12 @@ _UNITS = ((3600.0, "h"), (60.0, "min"), (1.0, "s"), (1e-3, "ms"), (1e-6, "µs"))
 
 
 def gap(percent: float) -> str:
-    """Two decimals, but a gap that is not zero never looks like zero."""
+    """Two decimals, or three below 0.1. A gap that is not zero never looks like zero."""
     if math.isnan(percent):
         return MISSING
     percent = round(percent, 7) + 0.0
-    text = significant(percent, 1) if 0 < abs(percent) < 0.005 else f"{percent:.2f}"
+    decimals = 3 if 0 < abs(percent) < 0.1 else 2
+    text = significant(percent, 1) if 0 < abs(percent) < 0.001 else f"{percent:.{decimals}f}"
     return text.replace("-", "−")
 
 
@@ -34,7 +36,7 @@ def significant(value: float, digits: int = 3) -> str:
         return MISSING
     if abs(value) >= 10**digits:
         return f"{value:,.0f}"
-    return np.format_float_positional(value, digits, unique=False, fractional=False, trim="-")
+    return f"{Decimal(f'{value:.{digits}g}'):,f}"
 
 
 def prizes(values: Iterable[float]) -> list[str]:

@@ -185,6 +185,13 @@ def test_the_page_stays_within_its_limits_and_says_so(monkeypatch):
     assert f"holds {len(made.data['names'])} of 50" in made.description
 
 
+def test_a_few_large_instances_do_not_crowd_out_the_routes_of_small_ones(monkeypatch):
+    monkeypatch.setattr(gallery, "MOST_NUMBERS", 6400)
+    rows = gap_rows({"a": [9] * 4}, n=1000) + gap_rows({"a": [None] * 4 + [1] * 5})
+    made = explorer.explorer(compare(score(record_of(rows))), solver_looks(["a"]))
+    assert [made.data["n"][line] for line in made.data["routes"]] == [1000] + [20] * 5
+
+
 def test_the_same_run_gives_the_same_bytes(tmp_path):
     record = random_record(6, 1)
     first, second = (write_report(record, tmp_path / name).read_bytes() for name in "ab")

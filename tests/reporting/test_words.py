@@ -34,7 +34,7 @@ def entries(table):
         ({"a": [0] * 8, "b": [0] * 8, "c": SPREAD}, "a and b tie for the best routes"),
         ({"a": [0] * 8, "b": [0] * 7 + [9]}, "does not establish a lead over b"),
         ({"a": [1], "b": [50]}, "1 instance cannot show"),
-        ({"a": SPREAD}, "a has a mean gap of 4.50%"),
+        ({"a": [0, 0, 1]}, "a reaches the optimum in 2 of 3 solves."),
         ({"a": ["error"], "b": ["timeout"]}, "No solver returned a feasible route"),
     ],
 )
@@ -63,6 +63,13 @@ def test_gaps_say_what_they_are_measured_against():
     against = "the proven optimum (2 instances) and the best known value (1 instance)"
     assert against in verdict(compared(rows))[1]
     assert against in summary_table(compared(rows)).caption
+
+
+def test_an_interval_that_rests_on_few_misses_is_marked():
+    rows = gap_rows({"proves": [0] * 8}, status="optimal")
+    rows += gap_rows({"nearly": [0] * 6 + [1, 2], "often": SPREAD})
+    shown = [row["95% interval"] for row in entries(summary_table(compared(rows)))]
+    assert [text.endswith("*") for text in shown] == [False, True, False]
 
 
 def ran_on(*machines):

@@ -32,7 +32,8 @@ function nameCell(line) {
 function gapCell(gap, line) {
   if (gap === null) return element("td", {}, "–");
   if (typeof gap === "string") return element("td", { className: "failed" }, gap.replace("unsupported", "declined"));
-  const text = gap !== 0 && Math.abs(gap) < 0.005 ? gap.toPrecision(1) : gap.toFixed(2);
+  const size = Math.abs(gap) || 1;
+  const text = size < 0.001 ? gap.toPrecision(1) : gap.toFixed(size < 0.1 ? 3 : 2);
   const best = data.gaps.length > 1 && gap === Math.min(...gapsOn(line));
   return element("td", { className: best ? "best" : "" }, text.replace("-", "−"));
 }
@@ -172,6 +173,6 @@ $("#explorer thead").append(element("tr", {}, ...columns.map(headingOf)));
 $("#search").oninput = $("#only").onchange = select;
 $("#previous").onclick = () => showPage(view.page - 1);
 $("#next").onclick = () => showPage(view.page + 1);
-select();
+showPage(0);
 const [firstDrawn] = Object.keys(data.routes);
 if (firstDrawn) openRoutes(Number(firstDrawn), false);
