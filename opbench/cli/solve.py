@@ -2,6 +2,8 @@ import contextlib
 import datetime
 import json
 import sys
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +63,8 @@ def solve_command(
         check_export(path, places)
         _check_target(path, [file, options["costs"] or file], overwrite)
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # a solver's chatter must not spoil the JSON
+        # A solver's chatter must not spoil the JSON.
+        with contextlib.redirect_stdout(sys.stderr), _explaining_a_wait(time_limit):
             result = solve(places, solver, time_limit=time_limit, seed=seed, device=device)
     except InfeasibleRouteError as error:
         sys.exit(f"error: {error}")
@@ -76,6 +79,18 @@ def solve_command(
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(export(itinerary, path, time_of_day))
         click.echo(f"Wrote {path}", err=True)
+
+
+@contextlib.contextmanager
+def _explaining_a_wait(time_limit: float) -> Iterator[None]:
+    message = f"Searching for up to {time_limit:g} s. On its first use, a solver compiles first."
+    timer = threading.Timer(3, click.echo, [message], {"err": True})
+    if sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _check_target(path: Path, inputs: list[Path], overwrite: bool) -> None:

@@ -12,10 +12,13 @@ from opbench.drawing import layout
 from opbench.errors import InputError
 from opbench.formats.cost_table import read_cost_table
 from opbench.formats.files import quoted
+from opbench.formats.headings import KILOMETRES_IN
 from opbench.formats.options import OPEN_END, ReadOptions
 from opbench.formats.place_table import PlaceTable, clean_name, read_place_table
 from opbench.formats.sheet import folded
 from opbench.instance import MAX_MAGNITUDE, Floats, Instance
+
+_UNIT_NAMES: dict[float | None, str] = {KILOMETRES_IN[u]: u for u in ("km", "m", "mi", "ft")}
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Places:
     visits: Floats
     """The part of a route's cost that is spent at each place, not on the way."""
     unit: str = ""
-    """Of costs: `min`, `km`, or empty where the file does not say."""
+    """Of costs: `min`, a length such as `km`, or empty where the file does not say."""
     globe: Floats | None = None
     """Latitudes and longitudes in decimal degrees."""
     notes: Sequence[str] = ()
@@ -92,13 +95,13 @@ def _travel(
         raise InputError("the table needs columns x and y, or latitude and longitude, or --costs")
     if speed is not None:
         return costs, 60 * (unit_km or 1) / speed, "min"
-    return costs, 1.0, "km" if unit_km == 1 else ""
+    return costs, 1.0, _UNIT_NAMES.get(unit_km, "")
 
 
 def _check_visit_unit(table: PlaceTable, unit: str, own_costs: bool) -> None:
     if unit == "min" or not table.visits.any():
         return
-    if unit == "km" or table.visits_converted or (table.unit_km and not own_costs):
+    if unit or table.visits_converted:
         corner = ", or write `minutes` in the corner of a matrix of times" if own_costs else ""
         raise InputError(f"visit times cannot be added to distances; give --speed{corner}")
 

@@ -78,6 +78,7 @@ def test_a_table_gives_the_same_answer_however_it_is_saved(read, text):
         (TABLE + "Parc,9,9,5,0\n", {"start": "Parc"}, "rows 4 and 5"),
         (TABLE.replace("x,y", "lat,lon"), {}, "give --speed"),
         (TABLE.replace("time", "hours"), {}, "give --speed"),
+        (TABLE, {"costs": "miles,Hôtel,Café,Parc\nHôtel\nCafé,1\nParc,2,3"}, "give --speed"),
         (BODY, {}, "expected a header"),
         (NAMES, {}, "or --costs"),
         ('name,x,y,prize\nA,0,0,"1,200"\n', {}, "could mean 1.2 or 1200"),
