@@ -1,5 +1,6 @@
 """The command line. Each command imports its library when it runs, so that `--help` is quick."""
 
+import io
 import sys
 
 import click
@@ -38,6 +39,8 @@ cli.add_command(train_command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a redirect on Windows cannot hold every name
     try:
         sys.exit(cli.main(prog_name="opbench", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

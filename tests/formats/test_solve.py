@@ -130,6 +130,12 @@ def test_solving_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
+def test_a_name_that_the_output_cannot_encode_does_not_lose_the_answer(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    Path("trip.csv").write_text(TRIP.replace("Mill", "東京"), encoding="utf-8")
+    assert b"Prize 7" in subprocess.check_output([sys.executable, "-m", "opbench", *SOLVE.split()])
+
+
 def test_generate_writes_what_the_library_draws():
     invoke("generate --family kool-dist --n 5,6 --count 2 --seed 3 --out drawn")
     drawn = opbench.generate("kool-dist", [5, 6], 2, 3)
