@@ -63,5 +63,5 @@ def test_instances_takes_several_paths_and_table_options(monkeypatch):
 
 def test_sizes_and_the_budget_scale_reach_the_generator(run):
     numbers = {"n": np.array([20, 50]), "count": np.int64(2), "seed": np.int64(1)}
-    rows = run("greedy", family="kool-unif", budget_scale=np.float32(0.5), **numbers)
+    rows = run("greedy", family="kool-unif", budget_scale=np.float64(0.5), **numbers)
     assert list(rows["n"]) == [21, 21, 51, 51] and list(rows["budget"]) == [1, 1, 1.5, 1.5]

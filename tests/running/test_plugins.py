@@ -131,7 +131,7 @@ def test_check_solver_explains_each_failure():
     failed = dict(text.removeprefix("failed  ").split(": ", 1) for text in lines[1:])
     assert "must finish at the end" in failed["detour to the end"]
     assert "over the budget" in failed["tiny costs"]
-    assert "a feasible route collects" in failed["zero costs"]
+    assert "a feasible route collects" in failed["fixed end"]
     assert "context.remaining()" in failed["time limit"]
     assert "everything fits" not in failed and "one vertex" not in failed
 
