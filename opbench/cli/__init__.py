@@ -13,9 +13,9 @@ from opbench.cli.list import list_command
 from opbench.cli.report import report_command
 from opbench.cli.run import run_command
 from opbench.cli.solve import solve_command
-from opbench.cli.verify import verify_command
 from opbench.cli.study import study_command
 from opbench.cli.train import train_command
+from opbench.cli.verify import verify_command
 from opbench.errors import InputError
 
 
