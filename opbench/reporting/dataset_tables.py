@@ -113,14 +113,17 @@ def published_tables(scores: Scores) -> Iterator[Table]:
             (mean, [scores.solvers[column], shown, "measured here"])
             for column, mean, shown in zip(complete, means, wording.prizes(means), strict=True)
         ]
+        sources = list(dict.fromkeys(f.citation for f in figures))
+        marks = {source: f"[{k}]" for k, source in enumerate(sources, 1)}
         rows += [
-            (f.mean_prize, [f.method, f"{f.mean_prize:.2f}", f"published: {f.citation}"])
+            (f.mean_prize, [f.method, f"{f.mean_prize:.2f}", f"published {marks[f.citation]}"])
             for f in figures
         ]
         yield Table(
             f"published-{re.sub(r'[^A-Za-z0-9]+', '-', name)}",
             f"Mean prize on all {len(members):,} instances of {name}. Published figures are "
-            "quoted, not measured, and come from other hardware and time limits.",
+            "quoted, not measured, and come from other hardware and time limits. "
+            + " ".join(f"{mark} {source}." for source, mark in marks.items()),
             ["Method", "Mean prize", "Source"],
             [row for _, row in sorted(rows, key=lambda entry: -entry[0])],
             left=(0, 2),

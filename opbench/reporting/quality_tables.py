@@ -110,7 +110,7 @@ def _thin_evidence(comparison: Comparison) -> list[bool]:
     summary = comparison.summary
     few = np.count_nonzero(comparison.gaps(), axis=0) < FEWEST_INSTANCES
     thin = summary["gap_low_percent"].notna() & (summary["proved"] < summary["rows"]) & few
-    return thin.tolist()
+    return list(thin)
 
 
 def _basis(scores: Scores, instances: Mask) -> str:

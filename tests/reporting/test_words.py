@@ -153,8 +153,8 @@ def test_published_figures_need_the_very_same_instances():
     [table] = published_tables(score(record))
     found = {method: (prize, source) for method, prize, source in table.rows}
     assert found["all"] == ("5.4000", "measured here")
-    assert found["Gurobi"][0] == "5.39"
-    assert found["Gurobi"][1].startswith("published: Kool")
+    assert found["Gurobi"] == ("5.39", "published [1]")
+    assert "[1] Kool" in table.caption
     assert "some" not in found
     fewer = dataclasses.replace(record, rows=record.rows.drop(9_999))
     others = dataclasses.replace(record, load_instance=lambda name: first.replace(budget=9))
