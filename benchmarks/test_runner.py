@@ -29,7 +29,8 @@ def measure(*words):
             with suppress(psutil.NoSuchProcess):
                 tree = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in tree))
-            time.sleep(0.05)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)  # looking more often would take time from the run
     assert process.returncode == 0
     return time.perf_counter() - began, peak / 1e9
 

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -73,12 +73,14 @@ class _Cluster:
         # As a partial, the arguments are opaque to Dask, which would search them for tasks.
         call = partial(solve_here, self._run, assignment, expected, tasks)
         with self._connection():
-            future = self._client.submit(call, key=f"opbench-{uuid.uuid4().hex}")
+            # A standard future: Dask's own can lose its result to a wait that times out.
+            future = self._client.get_executor(pure=False).submit(call)  # type: ignore[no-untyped-call]
             while not stopping():
-                with suppress(TimeoutError):
-                    delivery: Delivery = future.result(POLL_SECONDS)
+                if wait([future], POLL_SECONDS).done:
+                    delivery: Delivery = future.result()
                     return delivery
-        raise Stopped  # dropping the future cancels the call
+            future.cancel()
+        raise Stopped
 
     def dismiss_workers(self) -> None:
         with suppress(InputError), self._connection():

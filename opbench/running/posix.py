@@ -30,6 +30,7 @@ from typing import IO, NoReturn
 
 import psutil
 
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _SIGNALLED = 128
 _READ_SIZE = 1 << 16
@@ -106,8 +107,8 @@ class GuardedProcess:
             output = os.read(self._output, _READ_SIZE)
         for descriptor in (self._lifeline, self._orders, self._replies, self._output):
             os.close(descriptor)
-        if code - _SIGNALLED in set(signal.Signals):
-            return f"was ended by {signal.Signals(code - _SIGNALLED).name}", output
+        if (number := -code if code < 0 else code - _SIGNALLED) in set(signal.Signals):
+            return f"was ended by {signal.Signals(number).name}", output
         return f"exited with code {code}", output
 
 
@@ -128,6 +129,7 @@ def fork_worker(lifeline: int, *channels: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     cores = json.loads(os.environ.pop("OPBENCH_CORES"))
     if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         if cores:
             os.sched_setaffinity(0, cores)
         with suppress(OSError):  # should the machine run out of memory, the solver goes first

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column
 
 Item = TypeVar("Item")
 
@@ -12,7 +13,7 @@ Item = TypeVar("Item")
 def progress_display(shown: bool, transient: bool = False) -> Progress:
     console = Console(stderr=True)
     return Progress(
-        TextColumn("{task.description}", markup=False),
+        TextColumn("{task.description}", markup=False, table_column=Column(max_width=40)),
         BarColumn(),
         MofNCompleteColumn(),
         TimeElapsedColumn(),

@@ -1,13 +1,16 @@
 """What each row's gap is measured against, and which claims the checked routes contradict."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from opbench.instance import Floats
-from opbench.route import PRIZE_TOLERANCE
+from opbench.route import exceeds
+
+_exceeds = cast("Callable[[Floats, Floats], NDArray[np.bool_]]", exceeds)
 
 
 def score(rows: pd.DataFrame, instances: pd.DataFrame) -> dict[str, NDArray[Any]]:
@@ -55,10 +58,6 @@ def score(rows: pd.DataFrame, instances: pd.DataFrame) -> dict[str, NDArray[Any]
         "gap_percent": _gaps(prize, reference),
         "flag": _pick(flags, ["false_bound", "contradiction", "new_record"], ""),
     }
-
-
-def _exceeds(prize: Floats, other: Floats) -> NDArray[np.bool_]:
-    return prize - other > PRIZE_TOLERANCE * np.abs(other)
 
 
 def _gaps(prize: Floats, reference: Floats) -> Floats:

@@ -40,7 +40,8 @@ class Solving:
             tasks, cells = plan.missing_tasks(planned, repeats, done, self._settings, batches)
             self._pool.give(team, tasks, cells)
             bars[team.name] = display.add_task(team.name, total=total, completed=total - cells)
-            self._explain_failure(team)
+        sound = [team for team in self._pool.teams if not team.failure]
+        self._explain_failures(self._pool.teams)
         arrived: list[tuple[Team, list[Outcome]]] = []
         try:
             for arrived in self._pool.results():
@@ -52,12 +53,14 @@ class Solving:
         except KeyboardInterrupt:
             self._save(arrived + self._pool.arrived())  # saving a row again changes nothing
             raise
+        self._explain_failures(sound)
 
-    def _explain_failure(self, team: Team) -> None:
-        if team.failure:
-            keep_output(self._folder, team.name, "set-up", team.failure.output, failed=True)
-            log = log_path(self._folder, team.name)
-            logger.warning(f"{team.name} cannot run: {team.failure.reason} (see {log})")
+    def _explain_failures(self, teams: list[Team]) -> None:
+        for team in teams:
+            if team.failure:
+                keep_output(self._folder, team.name, "set-up", team.failure.output, failed=True)
+                log = log_path(self._folder, team.name)
+                logger.warning(f"{team.name} cannot run: {team.failure.reason} (see {log})")
 
     def _save(self, arrived: list[tuple[Team, list[Outcome]]]) -> None:
         rows = [(team.name, outcome) for team, outcomes in arrived for outcome in outcomes]

@@ -178,6 +178,12 @@ class BadSetup(Solver):
 
 
 @dataclass
+class SetsUpOnce(Faulty):
+    def setup(self, context):
+        Path(self.notes).touch(exist_ok=False)
+
+
+@dataclass
 class SlowSetup(Best):
     def setup(self, context):
         time.sleep(0.5)

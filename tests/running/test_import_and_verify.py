@@ -31,6 +31,13 @@ def test_imported_routes_are_checked_and_gaps_follow(folder):
         opbench.import_routes(folder, "theirs.csv", "weak")
 
 
+def test_the_import_command_takes_sol_files(folder):
+    Path("b.sol").write_text("NAME : b\nNODE_SEQUENCE_SECTION\n1\n2\n3\n-1\nEOF\n")
+    assert CliRunner().invoke(cli, ["import", "out", "b.sol", "--name", "theirs"]).exit_code == 0
+    row = opbench.load_run(folder).rows.set_index(["solver", "instance"]).loc["theirs", "b"]
+    assert (row["route"], row["prize"]) == ("0 1 2", 3)
+
+
 def test_routes_that_cannot_be_meant_import_nothing(folder):
     Path("other.csv").write_text("instance,route\nx,0 1\n")
     with pytest.raises(InputError, match="no instance 'x'; its names are like 'a'"):

@@ -131,6 +131,15 @@ def test_solvers_that_cannot_start_or_decline_do_not_hold_up_the_rest(run, tmp_p
     assert said["broken"].startswith("error") and "no_such_library" in said["broken"]
 
 
+def test_cells_that_a_failed_restart_missed_run_on_resuming(run, tmp_path):
+    solver = plugin(f"SetsUpOnce:fault=crashes:notes={tmp_path / 'notes'}")
+    rows = run(solver, AROUND_A_BAD_ONE, out="out")
+    assert list(rows["status"]) == ["feasible", "error", "error"]
+    assert "FileExistsError" in rows["message"][2] and "FileExistsError" in log_of(rows)
+    (tmp_path / "notes").unlink()
+    assert bad_row(run(solver, AROUND_A_BAD_ONE, out="out"))["status"] == "error"
+
+
 def test_a_set_up_that_hangs_is_cut_off(run):
     with pytest.raises(opbench.InputError, match=r"set-up took over 0\.7 s"):
         run(plugin("BadSetup:fault=hangs"), setup_limit=0.7)
