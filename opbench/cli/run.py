@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from opbench.cli.read_options import read_options
+from opbench.cli.sizes import sizes
 
 
 class RunCommand(click.Command):
@@ -18,13 +19,6 @@ class RunCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-def _sizes(text: str) -> list[int]:
-    try:
-        return [int(size) for size in text.split(",")]
-    except ValueError:
-        raise ValueError(f"{text!r} is not a list of whole numbers, like 20,50") from None
-
-
 @click.command("run", cls=RunCommand)
 @click.option(
     "--solvers",
@@ -33,7 +27,7 @@ def _sizes(text: str) -> list[int]:
     metavar="LIST",
     help="Names or path.py:Class, with commas between, as in greedy,pqn:lam=5.",
 )
-@click.option("--n", type=_sizes, metavar="LIST", help="Sizes to generate, as in 20,50.")
+@click.option("--n", type=sizes, metavar="LIST", help="Sizes to generate, as in 20,50.")
 @click.option("--family", metavar="NAME", help="What to generate.  [default: paper]")
 @click.option("--budget-scale", type=float, help="Multiplies the generated budgets.")
 @click.option("--dataset", multiple=True, metavar="NAME", help="A named test set.")

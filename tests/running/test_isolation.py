@@ -12,11 +12,17 @@ AROUND_A_BAD_ONE = [line("before"), line("bad"), line("after")]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
 
 
+def leftovers():
+    """The other processes that work in this test's folder, whoever their parents are by now."""
+    here = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(Path.cwd())]
+    return [process for process in here if process != psutil.Process()]
+
+
 def bad_row(rows):
     """The row of the bad instance, once the others are seen to be unharmed."""
     others = rows[rows["instance"] != "bad"]
     assert list(zip(others["status"], others["prize"], strict=True)) == [("feasible", 1)] * 2
-    assert not psutil.Process().children()
+    assert not leftovers()
     return rows[rows["instance"] == "bad"].iloc[0]
 
 
@@ -143,7 +149,7 @@ def test_cells_that_a_failed_restart_missed_run_on_resuming(run, tmp_path):
 def test_a_set_up_that_hangs_is_cut_off(run):
     with pytest.raises(opbench.InputError, match=r"set-up took over 0\.7 s"):
         run(plugin("BadSetup:fault=hangs"), setup_limit=0.7)
-    assert not psutil.Process().children()
+    assert not leftovers()
 
 
 def test_set_up_is_outside_the_clock(run):
