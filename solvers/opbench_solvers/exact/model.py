@@ -57,7 +57,7 @@ class Incumbent:
     """The best route that the checker has accepted so far."""
 
     def __init__(self, form: PathForm, context: Context) -> None:
-        self.form, self.context = form, context
+        self.form, self._context = form, context
         self.best: CheckedRoute = check_route(form.instance, form.instance.trivial_route)
 
     def offer(self, path: Iterable[int] | Integers) -> bool:
@@ -68,7 +68,7 @@ class Incumbent:
             return False
         if checked.prize > self.best.prize:
             self.best = checked
-            self.context.report(checked.route)
+            self._context.report(checked.route)
         return True
 
     def solution(self, bound: float) -> Solution:

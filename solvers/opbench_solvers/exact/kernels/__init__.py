@@ -1,0 +1,1 @@
+"""The compiled parts of the branch-and-cut: its rows, its safe bound and its separation."""
