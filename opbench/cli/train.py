@@ -19,7 +19,6 @@ from opbench.cli.sizes import sizes
 @click.option("--learning-rate", type=float, help="The peak rate.  [default: 0.003]")
 @click.option("--round-size", type=float, help="Scales the instances per round.  [default: 1]")
 @click.option("--labels", type=Path, help="A folder in which runs share the teacher's routes.")
-@click.option("--compiled", flag_value=True, default=None, help="Use torch.compile (attention).")
 @click.option("--seed", default=0)
 @click.option("--jobs", type=int, help="Cores to use.  [default: all]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")

@@ -1,0 +1,63 @@
+"""Soft estimates of which nodes and legs a good route uses, as input for the networks.
+
+Forget that a route is connected and ask only that each visited node has two legs, and the two
+ends one each. Weigh every such choice by exp(prize - price * cost). A few rounds of belief
+propagation then estimate each leg's probability, while the price moves to meet the budget.
+"""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from opbench_solvers.learned.view import CURRENT, FIRST, SINK, View
+
+ROUNDS = 9
+TEMPERATURE = 0.25
+PRICE_STEP = 0.6
+STEEPEST = 20.0
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    legs: Tensor
+    """The probability that two slots are neighbours on the route."""
+    price: Tensor
+    """The prize that one typical leg's cost is worth."""
+    spent: Tensor
+
+
+def relax(view: View, usable: Tensor, near: Tensor, spacing: Tensor) -> Relaxation:
+    """`near` is each slot's cost to its nearest nodes, and `spacing` the mean of that."""
+    # With the states on the last axis, every sum and transpose below runs over whole vectors.
+    directed = view.costs.permute(1, 2, 0).contiguous()
+    costs = directed.minimum(directed.transpose(0, 1))
+    costs[CURRENT], costs[:, CURRENT] = directed[CURRENT], directed[CURRENT]
+    costs[SINK], costs[:, SINK] = directed[:, SINK], directed[:, SINK]
+    allowed = (usable | usable.mT).permute(1, 2, 0).contiguous().float()
+    steps = costs / -(spacing * TEMPERATURE)
+    gains = (view.prizes.T / TEMPERATURE).clamp(max=STEEPEST).contiguous()
+    skipping = (-gains).exp()[:, None]
+    price = 0.6 * (spacing * view.optional.sum(1)).clamp(0.3, 2).sqrt()
+    reach = (price * near.T / (spacing * TEMPERATURE)).clamp(max=STEEPEST)
+    messages = (reach.minimum(gains.where(view.optional.T, reach)) / 2).exp()[:, None]
+    for _ in range(ROUNDS):
+        offers = (steps * price).clamp_(min=-STEEPEST).exp_().mul_(allowed)
+        offers.mul_(messages.transpose(0, 1))
+        messages = _answer(offers, skipping)
+        odds = offers.mul_(messages)
+        legs = odds.div_(odds + 1)
+        spent = (legs * costs).sum((0, 1)) / 2
+        price = (price * spent.clamp(0.4, 2.5) ** PRICE_STEP).clamp(min=0.1)
+    return Relaxation(legs.permute(2, 0, 1).contiguous(), price, spent)
+
+
+def _answer(offers: Tensor, skipping: Tensor) -> Tensor:
+    """Each node's odds of accepting a leg, given what its other legs offer."""
+    total = offers.sum(1, keepdim=True)
+    # The margin stands in for the digits that the subtraction loses.
+    others = (total * (1 + 1e-4) + 1e-9) - offers
+    both = offers * others
+    pairs = both.sum(1, keepdim=True) / 2
+    messages = others / both.neg_().add_(pairs).clamp_(min=0).add_(skipping + 1e-4 * pairs)
+    messages[:FIRST] = 1 / others[:FIRST]
+    return messages

@@ -1,0 +1,1 @@
+"""Studies of the learned solvers. Each ends in a report."""

@@ -1,0 +1,115 @@
+"""How quality and time depend on λ, which tests the paper's (9) and (10)."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import seaborn as sns
+
+from opbench import Context, generate
+from opbench.reporting.document import Block, Picture, Section, Table
+from opbench.reporting.style import COLOURS, figure_style, new_figure
+from opbench.studies import Findings, Track
+from opbench.training import train
+from opbench_solvers.learned.studies import measuring
+from opbench_solvers.learned.weights import SHIPPED
+
+TABULAR_EPISODES = 85
+BRIEF_TRAINING = {"teacher": "sibling returns, briefly", "one-step": "one-step loss (21), briefly"}
+
+
+def study(
+    context: Context,
+    track: Track,
+    count: int = 100,
+    n: int | Iterable[int] = 20,
+    minutes: float = 1.0,
+) -> Findings:
+    """Gap and time from λ = 1 to n, for tabular and deep Q-functions."""
+    measuring.check_count(count)
+    sets = {size: generate("paper", size, count, context.seed) for size in measuring.as_sizes(n)}
+    solvers = {
+        "shipped": "pqn",
+        "shipped, no cutoff": "pqn:cutoff=0",
+        f"tabular, {TABULAR_EPISODES} episodes": f"pqn-tabular:episodes={TABULAR_EPISODES}",
+    }
+    parts = []
+    with TemporaryDirectory() as folder:
+        for returns in track(BRIEF_TRAINING, "Training"):
+            trained = train(
+                f"pqn:weights={SHIPPED / 'ptrnet.safetensors'}",
+                Path(folder, returns),
+                minutes=minutes,
+                returns=returns,
+                n=list(sets),
+                learning_rate=1e-3,
+                round_size=min(1.0, minutes),
+                seed=context.seed,
+                jobs=1,
+                device=context.device,
+                progress=False,
+            )
+            solvers[BRIEF_TRAINING[returns]] = f"pqn:cutoff=0:weights={trained.weights}"
+        for size, instances in sets.items():
+            best = measuring.references(instances)
+            settings = [(label, lam) for label in solvers for lam in _lambdas(size)]
+            for label, lam in track(settings, f"n = {size}"):
+                rows = measuring.measure(f"{solvers[label]}:lam={lam}", instances, best, context)
+                parts.append(rows.assign(q_function=label, lam=lam))
+    results = pd.concat(parts, ignore_index=True)
+    method = (
+        f"{count} instances of the paper's family per size. {measuring.reference_note(results)} "
+        "The shipped pqn skips candidates that its pointer finds very unlikely; every other row "
+        "weighs all λ. The two briefly trained rows start from the shipped ptrnet and train for "
+        f"{minutes:g} min each, so they compare the two losses at equal cost. The table learns on "
+        "the instance at hand: it is a search, and the others are not."
+    )
+    with figure_style():
+        sized = [Section(f"n = {size}", _blocks(rows)) for size, rows in results.groupby("n")]
+    return Findings("The pointing batch λ", [Section("Method", [method]), *sized], results)
+
+
+def _lambdas(n: int) -> list[int]:
+    return sorted({min(lam, n) for lam in (1, 2, 3, 5, n // 2, n)})
+
+
+def _blocks(rows: pd.DataFrame) -> list[Block]:
+    n = int(rows["n"].iloc[0])
+    lambdas = _lambdas(n)
+    table = []
+    for label, runs in rows.groupby("q_function", sort=False):
+        gaps = runs.pivot(index="instance", columns="lam", values="gap_percent")
+        gain = gaps[1] - gaps[n]
+        means = [f"{gaps[lam].mean():.2f}" for lam in lambdas]
+        optimal = f"{(gaps[n] < 1e-7).mean():.0%}"
+        verdict = measuring.verdict(gain)
+        table.append([str(label), *means, measuring.with_interval(gain), verdict, optimal])
+    header = ["Q-function", *(f"λ = {lam}" for lam in lambdas), "Gain from 1 to n"]
+    caption = (
+        "Mean gap in percent. By (9) and (10), quality grows with λ and the route tends to the "
+        "optimum; the verdict is on the growth, by the paired 95% interval."
+    )
+    header += ["Verdict", "Optimal at λ = n"]
+    blocks: list[Block] = [Table(f"lambda-{n}", caption, header, table, (0, len(header) - 2))]
+    rows = rows.assign(milliseconds=1000 * rows["cpu_seconds"])
+    for column, title in (("gap_percent", "Mean gap, %"), ("milliseconds", "ms per instance")):
+        figure, axes = new_figure()
+        sns.lineplot(
+            rows,
+            x="lam",
+            y=column,
+            hue="q_function",
+            style="q_function",
+            markers=True,
+            errorbar=None,
+            palette=list(COLOURS[: len(table)]),
+            ax=axes,
+        )
+        sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncols=2, title=None)
+        axes.set(xlabel="λ", ylabel=title, xticks=lambdas)
+        if column == "milliseconds":
+            axes.set_yscale("log")
+        caption = "Quality." if column == "gap_percent" else "Processor time; deep rows in batches."
+        blocks.append(Picture(f"{column}-{n}", caption, figure))
+    return blocks

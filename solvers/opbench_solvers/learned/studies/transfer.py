@@ -1,0 +1,73 @@
+"""Each shipped model across families, sizes and OPLib."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import seaborn as sns
+
+from opbench import Context, Instance, generate
+from opbench.datasets import dataset_files, load_dataset
+from opbench.reporting.document import Picture, Section, Table
+from opbench.reporting.style import figure_style, new_figure
+from opbench.studies import Findings, Track
+from opbench_solvers.learned.studies import measuring
+
+SOLVERS = ("greedy", "ptrnet", "pqn", "ptrnet-attention", "pqn-attention")
+GENERATED = ("paper-20", "paper-50", "kool-dist-20", "kool-dist-50", "kool-dist-100")
+GENERATED += ("kool-unif-50", "kool-const-50")
+FAMILIES = ("clustered", "grid")
+PUBLISHED = ("tsiligirides", "chao", "oplib:max_n=100", "oplib:min_n=101:max_n=400")
+
+
+def study(context: Context, track: Track, count: int = 30) -> Findings:
+    """The shipped models across families, sizes and the published sets."""
+    measuring.check_count(count)
+    missing = [
+        name for name in PUBLISHED if not all(f.cached.exists() for f in dataset_files(name))
+    ]
+    parts = []
+    for name, instances in track(list(_sets(count, context.seed, missing)), "Sets"):
+        best = measuring.references(instances)
+        for solver in SOLVERS:
+            rows = measuring.measure(solver, instances, best, context)
+            parts.append(rows.assign(dataset=name, solver=solver))
+    results = pd.concat(parts, ignore_index=True)
+    method = (
+        f"Greedy decoding on up to {count} instances per set: the first of a generated set, and "
+        "evenly spaced ones of a published set. Training drew from the generated families, with "
+        f"other seeds, and saw no published instance. {measuring.reference_note(results)}"
+    )
+    if missing:
+        method += f" Left out until `opbench datasets fetch` has run: {', '.join(missing)}."
+    with figure_style():
+        section = Section("Gaps", [method, _table(results), _heatmap(results)])
+    return Findings("Transfer of the shipped models", [section], results)
+
+
+def _sets(count: int, seed: int, missing: list[str]) -> Iterator[tuple[str, list[Instance]]]:
+    for name in GENERATED:
+        yield name, load_dataset(name, count)
+    for family in FAMILIES:
+        yield f"{family}, n = 30", generate(family, 30, count, seed)
+    for name in PUBLISHED:
+        if name not in missing:
+            instances = load_dataset(name)
+            kept = min(count, len(instances))
+            yield name, [instances[k * len(instances) // kept] for k in range(kept)]
+
+
+def _table(results: pd.DataFrame) -> Table:
+    rows = []
+    for name, runs in results.groupby("dataset", sort=False):
+        gaps = [runs.loc[runs["solver"] == solver, "gap_percent"] for solver in SOLVERS]
+        rows.append([str(name), str(len(gaps[0])), *(measuring.with_interval(g, 1) for g in gaps)])
+    caption = "Mean gap in percent, with its 95% interval."
+    return Table("transfer", caption, ["Set", "Instances", *SOLVERS], rows)
+
+
+def _heatmap(results: pd.DataFrame) -> Picture:
+    gaps = results.pivot_table("gap_percent", "dataset", "solver", sort=False)
+    figure, axes = new_figure(height=4.6)
+    sns.heatmap(gaps, annot=True, fmt=".1f", cmap="Blues", vmin=0, cbar=False, ax=axes)
+    axes.set(xlabel="", ylabel="")
+    return Picture("transfer", "Mean gap in percent; paler is better.", figure)

@@ -1,0 +1,85 @@
+"""The instances that each round of training draws. No test set shares a seed with them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from opbench.generators import Recipe
+from opbench.instance import Instance
+from opbench_solvers.path_form import PathForm
+
+VALIDATION_SEED = 1_999_999
+LARGEST_N = 250
+PLANAR = ("kool-unif", "kool-const", "kool-dist", "clustered", "grid")
+
+
+@dataclass(frozen=True)
+class Strand:
+    families: tuple[str, ...]
+    smallest: int
+    largest: int
+    count: int
+    """Instances per round."""
+    varied: bool = False
+    """Whether budgets, endings and symmetry stray from the family's own."""
+
+
+Mix = tuple[Strand, ...]
+
+SMALL: Mix = (
+    Strand(("paper",), 20, 20, 1000),
+    Strand(("paper",), 8, 30, 150, varied=True),
+    Strand(("paper",), 40, 60, 30, varied=True),
+    Strand(("kool-dist",), 20, 20, 150),
+    Strand(PLANAR, 10, 60, 100, varied=True),
+    Strand(PLANAR, 60, 110, 10),
+)
+BROAD: Mix = (
+    Strand(("paper",), 20, 20, 350),
+    Strand(("paper",), 8, 60, 40, varied=True),
+    Strand(("kool-dist",), 20, 20, 500),
+    Strand(("kool-dist",), 50, 50, 130),
+    Strand(("kool-dist",), 100, 100, 40),
+    Strand(PLANAR, 15, 100, 70, varied=True),
+    Strand(PLANAR, 100, 200, 6),
+)
+
+
+def single_family(family: str, sizes: Sequence[int]) -> Mix:
+    """About as much work per round as the mixes above."""
+    return tuple(Strand((family,), n, n, math.ceil(400_000 / n**2 / len(sizes))) for n in sizes)
+
+
+def training_seed(seed: int, round_number: int) -> int:
+    return (seed + 1 << 32) + round_number
+
+
+def draw(mix: Mix, seed: int, share: float = 1.0) -> list[PathForm]:
+    rng = np.random.default_rng(seed)
+    forms: list[PathForm] = []
+    for strand in mix:
+        for _ in range(math.ceil(strand.count * share)):
+            family = strand.families[rng.integers(len(strand.families))]
+            n = int(rng.integers(strand.smallest, strand.largest + 1))
+            instance = Recipe(family, n, seed, len(forms)).build()
+            forms.append(PathForm.of(_vary(instance, rng) if strand.varied else instance))
+    return forms
+
+
+def _vary(instance: Instance, rng: Generator) -> Instance:
+    costs, n = instance.costs, instance.n
+    planar = instance.metric is not None
+    budget = instance.budget * (rng.uniform(0.5, 1.4) if planar else rng.uniform(0.2, 1.1))
+    if rng.random() < 0.2:
+        if planar:  # time spent at each stop
+            costs = costs + rng.random(n) * rng.random() * budget / n
+        else:
+            costs = np.where(np.tri(n, dtype=bool), rng.permutation(costs.T), costs)
+            costs = np.where(costs > 0, costs, costs.mean())
+    end = [instance.end, instance.end, 0, None, n - 1][rng.integers(5)]
+    if end is not None:
+        budget = max(budget, 1.2 * costs[0, end] * (end != 0))
+    return Instance(prizes=instance.prizes, costs=costs, budget=budget, end=end)

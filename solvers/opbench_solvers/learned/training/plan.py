@@ -1,0 +1,66 @@
+"""Everything that decides what a training run produces."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from opbench.errors import InputError, unknown_name
+from opbench.generators import Recipe
+from opbench_solvers.learned.network import Encoder
+from opbench_solvers.learned.training import curriculum
+
+Teacher = Literal["lns", "beam"]
+Returns = Literal["teacher", "rollout", "one-step"]
+DEFAULT_MINUTES = 10.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    encoder: Encoder
+    learns_q: bool
+    gamma: float = 1.0
+    starts_from: str | None = None
+    """The SHA-256 of the weights that the run continues."""
+    minutes: float | None = None
+    rounds: int | None = None
+    seed: int = 0
+    family: str | None = None
+    n: tuple[int, ...] = ()
+    teacher: Teacher = "lns"
+    returns: Returns = "teacher"
+    learning_rate: float = 3e-3
+    round_size: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.minutes is not None and self.rounds is not None:
+            raise InputError("give the length of training in minutes or in rounds, not both")
+        for name in ("minutes", "rounds", "learning_rate", "round_size"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name.replace('_', ' ')} is {value}, but must be above 0")
+        if not 0 <= self.seed < 2**30:
+            raise InputError(f"the seed is {self.seed}, but must be from 0 to {2**30 - 1}")
+        for name, choices in (("teacher", Teacher), ("returns", Returns)):
+            if getattr(self, name) not in get_args(choices):
+                raise unknown_name(name, getattr(self, name), get_args(choices))
+        if self.returns != "teacher" and not self.learns_q:
+            raise InputError("returns are for a Q-function, and a pointer network has none")
+        if self.teacher == "beam" and self.learns_q and self.returns == "teacher":
+            raise InputError("the beam teacher labels whole routes only; add --returns rollout")
+        for strand in self.mix:
+            Recipe(strand.families[0], strand.largest, 0, 0)
+            if strand.largest > curriculum.LARGEST_N:
+                raise InputError(
+                    f"n is {strand.largest}, but training takes at most {curriculum.LARGEST_N}"
+                )
+
+    @property
+    def mix(self) -> curriculum.Mix:
+        if self.family is not None or self.n:
+            return curriculum.single_family(self.family or "paper", self.n or (20,))
+        return curriculum.SMALL if self.encoder == "lstm" else curriculum.BROAD
+
+    def progress(self, rounds: float, seconds: float) -> float:
+        if self.rounds is not None:
+            return rounds / self.rounds
+        return seconds / (60 * (self.minutes or DEFAULT_MINUTES))

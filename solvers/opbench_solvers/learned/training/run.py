@@ -1,0 +1,194 @@
+"""A training run in a folder: rounds of lessons, with a checkpoint after each."""
+
+import csv
+import json
+import time
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from opbench.errors import InputError, unknown_name
+from opbench.running.machine import describe_machine
+from opbench.solver import Context
+from opbench.training import TrainingState, Watcher
+from opbench_solvers.learned.decoding import Decoder
+from opbench_solvers.learned.device import choose_device, torch_threads
+from opbench_solvers.learned.states import Problems
+from opbench_solvers.learned.training import curriculum, teacher
+from opbench_solvers.learned.training.learner import Learner
+from opbench_solvers.learned.training.lessons import Lessons
+from opbench_solvers.learned.training.plan import Plan
+from opbench_solvers.learned.weights import Model, new_network, read_tensors, write_tensors
+from opbench_solvers.search.lns import Lns
+
+CHECKPOINT, WEIGHTS, CURVES = "checkpoint.safetensors", "weights.safetensors", "curves.csv"
+VALIDATIONS = 8
+VALIDATION_SHARE = 0.2
+# From scratch, Q has nothing to choose between until the pointer proposes sensibly.
+POINTER_FIRST = 0.5
+
+
+def train(
+    folder: Path, context: Context, watch: Watcher, start: Model | None, options: dict[str, Any]
+) -> TrainingState:
+    labels, sizes = options.pop("labels", None), options.pop("n", ())
+    known = [each.name for each in fields(Plan)]
+    for name in options.keys() - known:
+        raise unknown_name("training option", name, known)
+    plan = Plan(
+        starts_from=start.sha256 if start else None,
+        seed=context.seed,
+        n=(sizes,) if isinstance(sizes, int) else tuple(sizes),
+        **options,
+    )
+    device = choose_device(context.device)
+    run = Run.open(folder, plan, start, device, context.threads, labels and Path(labels))
+    Lns().setup(context)
+    with torch_threads(context.threads):
+        return run.train(context.remaining(), watch)
+
+
+@dataclass
+class Log:
+    """The part of a checkpoint that is not tensors."""
+
+    plan: dict[str, Any]
+    earlier_stages: list[dict[str, Any]]
+    hardware: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    curves: list[dict[str, float | None]] = field(default_factory=list)
+    """One point per round."""
+
+
+@dataclass
+class Run:
+    folder: Path
+    plan: Plan
+    learner: Learner
+    lessons: Lessons
+    log: Log
+
+    @classmethod
+    def open(
+        cls,
+        folder: Path,
+        plan: Plan,
+        start: Model | None,
+        device: torch.device,
+        jobs: int,
+        labels: Path | None,
+    ) -> "Run":
+        """Begin in a new or empty folder, or go on from the checkpoint of the same plan."""
+        network = start.network if start else new_network(plan.encoder, plan.seed).to(device)
+        learner = Learner(network, plan)
+        log = Log(json.loads(json.dumps(asdict(plan))), start.stages if start else [])
+        if (folder / CHECKPOINT).exists():
+            tensors, facts = read_tensors(folder / CHECKPOINT, device)
+            _check_same_plan(folder, facts["log"]["plan"], log.plan)
+            learner.restore(tensors)
+            log = Log(**facts["log"])
+        elif folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder} holds other files and no checkpoint; choose a new folder")
+        hardware = _hardware(device, jobs)
+        log.hardware = list(dict.fromkeys([*log.hardware, hardware]))
+        # On one core, time that other programs take does not count as training.
+        clock = time.process_time if jobs == 1 and device.type == "cpu" else time.perf_counter
+        run = cls(
+            folder, plan, learner, Lessons(learner, folder / "replay", labels, jobs, clock), log
+        )
+        for needed in filter(None, (labels, folder)):
+            needed.mkdir(parents=True, exist_ok=True)
+        run._save_checkpoint()
+        return run
+
+    @property
+    def progress(self) -> float:
+        return min(1.0, self.plan.progress(len(self.log.curves), self.log.seconds))
+
+    def train(self, time_limit: float, watch: Watcher) -> TrainingState:
+        """At least one round, and then as many as are likely to end within the time limit."""
+        started, longest = time.perf_counter(), 0.0
+        while self.progress < 1:
+            round_started = time.perf_counter()
+            self._round()
+            self._save_checkpoint()
+            self.lessons.forget(len(self.log.curves))
+            self._save_results()
+            watch(self._state())
+            longest = max(longest, time.perf_counter() - round_started)
+            if time.perf_counter() + longest > started + time_limit:
+                break
+        if self.log.curves:
+            self._save_results()
+        return self._state()
+
+    def _round(self) -> None:
+        plan, log, lessons = self.plan, self.log, self.lessons
+        number, before = len(log.curves), self.progress
+        with_q = plan.learns_q and (plan.starts_from is not None or before >= POINTER_FIRST)
+        started = lessons.clock() + lessons.borrowed_seconds - log.seconds
+        batches, losses = lessons.batches(number, with_q), []
+        for done, batch in enumerate(batches):
+            log.seconds = lessons.clock() + lessons.borrowed_seconds - started
+            progress = plan.progress(number + done / len(batches), log.seconds)
+            if progress >= 1 and losses:
+                break
+            losses.append(self.learner.learn(batch, progress, with_q))
+        pointer_loss, q_loss = torch.stack(losses).mean(0).tolist() if losses else (None, None)
+        log.seconds = lessons.clock() + lessons.borrowed_seconds - started
+        point = {
+            "seconds": round(log.seconds, 1),
+            "examples": sum(len(batch.rows) for batch in batches[: len(losses)]),
+            "pointer_loss": pointer_loss and round(pointer_loss, 4),
+            "q_loss": q_loss and round(q_loss, 4) if with_q else None,
+            "reward_percent": None,
+        }
+        log.curves.append(point)
+        if number == 0 or int(self.progress * VALIDATIONS) > int(before * VALIDATIONS):
+            point["reward_percent"] = round(self._validate(with_q), 3)
+
+    def _validate(self, with_q: bool) -> float:
+        """The greedy routes' prize on instances kept out of training, in percent of `lns`'s."""
+        share = VALIDATION_SHARE * min(1, self.plan.round_size)
+        forms = curriculum.draw(self.plan.mix, curriculum.VALIDATION_SEED, share)
+        problems = Problems.of(forms, self.learner.device)
+        start = problems.start()
+        ranks = teacher.search_ranks(problems, start, self.lessons.jobs)
+        policy = self.learner.target_policy(problems)
+        collected = Decoder(policy, with_q, self.plan.returns != "one-step").roll_out(start)
+        return float(100 * collected.sum() / teacher.prize_of(problems, start, ranks).sum())
+
+    def _state(self) -> TrainingState:
+        latest = {k: v for point in self.log.curves for k, v in point.items() if v is not None}
+        shown = {k: v for k, v in latest.items() if k not in ("seconds", "examples")}
+        return TrainingState(self.folder / WEIGHTS, self.progress, self.log.seconds, shown)
+
+    def _save_checkpoint(self) -> None:
+        write_tensors(self.folder / CHECKPOINT, self.learner.tensors(), log=asdict(self.log))
+        self.lessons.replay_folder.mkdir(exist_ok=True)
+
+    def _save_results(self) -> None:
+        stage = asdict(self.log)
+        stages = [*stage.pop("earlier_stages"), stage]
+        weights = self.learner.target.state_dict()
+        write_tensors(self.folder / WEIGHTS, weights, encoder=self.plan.encoder, stages=stages)
+        with (self.folder / CURVES).open("w", newline="") as file:
+            table = csv.DictWriter(file, list(self.log.curves[0]))
+            table.writeheader()
+            table.writerows(self.log.curves)
+
+
+def _check_same_plan(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    for name, value in wanted.items():
+        if stored.get(name) != value:
+            raise InputError(
+                f"{folder} holds a run with {name} = {stored.get(name)}, not {value}; "
+                "repeat its command to resume it, or choose a new folder"
+            )
+
+
+def _hardware(device: torch.device, jobs: int) -> str:
+    cores = f"{describe_machine()['processor']}, {jobs} core{'s' * (jobs > 1)}"
+    return f"{torch.cuda.get_device_name(device)} and {cores}" if device.type == "cuda" else cores

@@ -1,0 +1,79 @@
+"""Files of tensors with a versioned description: weights, checkpoints and labels."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from opbench.errors import InputError
+from opbench_solvers.learned.network import Encoder, Network
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "trained"
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Network
+    stages: list[dict[str, Any]]
+    """Each training run behind the weights, oldest first: its plan, time, hardware and curves."""
+    sha256: str
+    device: torch.device
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], **facts: Any) -> None:
+    """The file appears whole or not at all."""
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(save(stored, {"opbench": json.dumps({"format": FORMAT, **facts})}))
+    partial.replace(path)
+
+
+def read_tensors(path: Path, device: torch.device) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safe_open(path, "pt") as file:
+            facts = json.loads(file.metadata()["opbench"])
+            if facts["format"] != FORMAT:
+                raise InputError(
+                    f"{path} has format {facts['format']}, but this opbench reads format {FORMAT}"
+                )
+            names = file.keys()
+            return {name: file.get_tensor(name).to(device, copy=True) for name in names}, facts
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+        raise InputError(f"{path} is not a safetensors file that `opbench train` wrote") from None
+
+
+def load_model(path: Path, encoder: Encoder, device: torch.device) -> Model:
+    tensors, facts = read_tensors(path, device)
+    if "encoder" not in facts or not _are_stages(facts.get("stages")):
+        raise InputError(f"{path} holds no weights; give the weights.safetensors of a training run")
+    if facts["encoder"] != encoder:
+        raise InputError(f"{path} is for the {facts['encoder']} encoder, but {encoder} is needed")
+    network = new_network(encoder, seed=0).to(device)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError:
+        raise InputError(f"{path} does not have the layers of the {encoder} network") from None
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{path} holds weights that are not finite")
+    return Model(network, facts["stages"], sha256(path.read_bytes()).hexdigest(), device)
+
+
+def _are_stages(stages: Any) -> bool:
+    try:
+        return bool([(s["plan"]["returns"], s["seconds"] + 0, *s["hardware"]) for s in stages])
+    except (KeyError, TypeError):
+        return False
+
+
+def new_network(encoder: Encoder, seed: int) -> Network:
+    """Leaves the caller's random stream alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return Network(encoder)
