@@ -62,7 +62,7 @@ class Decoder:
             totals[rows] = states.collected
         return totals
 
-    def lookahead(self, states: States, count: int) -> None:
+    def lookahead(self, states: States, count: int, greedy: "Decoder") -> None:
         """At each step, roll out the `count` candidates of highest Q and follow the best."""
         while True:
             proposals = self.policy.propose(states)
@@ -78,7 +78,7 @@ class Decoder:
             row, column = row[top], column[top]
             after = self.policy.problems.advance(take(states, row), proposals.nodes[row, column])
             self._offer(after)
-            states = take(after, top_per_group(self.roll_out(after), row, 1))
+            states = take(after, top_per_group(greedy.roll_out(after), row, 1))
 
     def beam(self, states: States, width: int) -> None:
         """Keep `width` routes per problem: the likeliest, or with Q the most promising."""

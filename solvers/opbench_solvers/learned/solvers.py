@@ -114,7 +114,8 @@ class PtrNet(Solver):
         start, best = problems.start(), BestRoutes(problems)
         with suppress(OutOfTimeError):
             # Greedy goes first, so that a search that runs out of time still has a whole route.
-            self._decoder(model, best, context, wide=False).roll_out(start)
+            greedy = self._decoder(model, best, context, wide=False)
+            greedy.roll_out(start)
             for name, count in self._search.items():
                 decoder = self._decoder(model, best, context, wide=True)
                 if name == "samples":
@@ -126,7 +127,7 @@ class PtrNet(Solver):
                 elif name == "beam":
                     decoder.beam(start, count)
                 else:
-                    decoder.lookahead(start, count)
+                    decoder.lookahead(start, count, greedy)
         return best.routes()
 
 
@@ -157,7 +158,7 @@ class Pqn(PtrNet):
         policy = replace(
             super()._decoder(model, best, context, wide).policy,
             lam=lambdas(best.problems, self.lam),
-            cutoff=min(self.cutoff, SEARCH_CUTOFF) if wide and self.beam else self.cutoff,
+            cutoff=min(self.cutoff, SEARCH_CUTOFF) if wide else self.cutoff,
             gamma=self.gamma,
         )
         looks_ahead = model.stages[-1]["plan"]["returns"] != "one-step"

@@ -86,7 +86,7 @@ class PqnTabular(Solver):
             problems = Problems.of([PathForm.of(instance)], model.device)
             best, prizes = BestRoutes(problems), problems.prizes[0].tolist()
             clock = partial(out_of_time, context)
-            policy = Policy(model.network, problems, lambdas(problems, self.lam), clock)
+            policy = Policy(model.network, problems, lambdas(problems, self.lam), out_of_time=clock)
             reported = -1.0
             with suppress(OutOfTimeError):
                 for wave, width in enumerate(self._waves()):

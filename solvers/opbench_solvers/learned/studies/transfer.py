@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 import seaborn as sns
+import torch
 
 from opbench import Context, Instance, generate
 from opbench.datasets import dataset_files, load_dataset
 from opbench.reporting.document import Picture, Section, Table
-from opbench.reporting.style import figure_style, new_figure
+from opbench.reporting.style import COLOURS, figure_style, new_figure
 from opbench.studies import Findings, Track
 from opbench_solvers.learned.studies import measuring
+from opbench_solvers.learned.weights import SHIPPED, read_tensors
 
 SOLVERS = ("greedy", "ptrnet", "pqn", "ptrnet-attention", "pqn-attention")
 GENERATED = ("paper-20", "paper-50", "kool-dist-20", "kool-dist-50", "kool-dist-100")
@@ -40,8 +42,11 @@ def study(context: Context, track: Track, count: int = 30) -> Findings:
     if missing:
         method += f" Left out until `opbench datasets fetch` has run: {', '.join(missing)}."
     with figure_style():
-        section = Section("Gaps", [method, _table(results), _heatmap(results)])
-    return Findings("Transfer of the shipped models", [section], results)
+        sections = [
+            Section("Gaps", [method, _table(results), _heatmap(results)]),
+            Section("How the models trained", [_curves(solver) for solver in SOLVERS[1:]]),
+        ]
+    return Findings("Transfer of the shipped models", sections, results)
 
 
 def _sets(count: int, seed: int, missing: list[str]) -> Iterator[tuple[str, list[Instance]]]:
@@ -71,3 +76,26 @@ def _heatmap(results: pd.DataFrame) -> Picture:
     sns.heatmap(gaps, annot=True, fmt=".1f", cmap="Blues", vmin=0, cbar=False, ax=axes)
     axes.set(xlabel="", ylabel="")
     return Picture("transfer", "Mean gap in percent; paler is better.", figure)
+
+
+def _curves(solver: str) -> Picture:
+    _, facts = read_tensors(SHIPPED / f"{solver}.safetensors", torch.device("cpu"))
+    figure, losses = new_figure()
+    rewards = losses.twinx()
+    begun = 0.0
+    for stage in facts["stages"]:
+        points = pd.DataFrame(stage["curves"], dtype=float)
+        points.index = pd.Index((begun + points["seconds"]) / 60)
+        lines = [
+            *losses.plot(points["pointer_loss"], color=COLOURS[0], label="pointer's loss"),
+            *losses.plot(points["q_loss"], color=COLOURS[1], label="Q's loss"),
+            *rewards.plot(points["reward_percent"].dropna(), "o-", c=COLOURS[2], label="reward"),
+        ]
+        losses.axvline(begun / 60, color="grey", linestyle=":")
+        begun += stage["seconds"]
+    losses.set(xlabel="Minutes of training", ylabel="Loss", ylim=(0, 1.5), xlim=(0, None))
+    rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(90, 100))
+    rewards.grid(False)
+    drawn = [line for line in lines if pd.notna(line.get_ydata()).any()]
+    figure.legend(handles=drawn, loc="outside upper center", ncols=3)
+    return Picture(f"curves-{solver}", f"{solver}. Dots mark the start of a stage.", figure)

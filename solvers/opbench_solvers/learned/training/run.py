@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import time
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -120,8 +121,9 @@ class Run:
             longest = max(longest, time.perf_counter() - round_started)
             if time.perf_counter() + longest > started + time_limit:
                 break
-        if self.log.curves:
+        if self.progress == 1:  # also after an interruption between the last two saves
             self._save_results()
+            shutil.rmtree(self.lessons.replay_folder)
         return self._state()
 
     def _round(self) -> None:
