@@ -241,7 +241,8 @@ def _frozen(array: Floats) -> Floats:
 def _amount(value: object, field: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InputError(f"{field} is {value!r}, but must be a number")
-    if value < 0 or not value <= MAX_MAGNITUDE:
+    number = value if isinstance(value, int) else float(value)
+    if not 0 <= number <= MAX_MAGNITUDE:
         raise InputError(f"{field} is {value}, but must be from 0 to {MAX_MAGNITUDE:g}")
     return float(value) + 0.0
 

@@ -44,6 +44,11 @@ class PathForm:
         return self.instance.end is None
 
     @property
+    def direct_is_cheapest(self) -> bool:
+        """Whether the triangle inequality is sure to hold. Rounding down can break it."""
+        return self.instance.metric in ("euclidean", "ceil_2d", "att", "great_circle")
+
+    @property
     def limit(self) -> float:
         """The cost to stay within. Half the checker's tolerance absorbs any order of summing."""
         return (self.instance.budget + self.instance.cost_limit) / 2
@@ -57,6 +62,8 @@ class PathForm:
 
     @cached_property
     def costs(self) -> Floats:
+        if 4 * self.size < self.instance.n:
+            return self.leg_costs(*np.ogrid[: self.size, : self.size])
         costs = self.instance.costs.take(self.vertices, axis=0).take(self.vertices, axis=1)
         if self.free_sink:
             costs[self.sink] = costs[:, self.sink] = 0.0
@@ -83,10 +90,14 @@ class PathForm:
     @cached_property
     def from_source(self) -> Floats:
         """The cheapest way to each node: a lower bound even without the triangle inequality."""
+        if self.direct_is_cheapest:
+            return self.leg_costs(SOURCE, np.arange(self.size))
         return _cheapest_ways(self.costs, SOURCE, self.sink)
 
     @cached_property
     def to_sink(self) -> Floats:
+        if self.direct_is_cheapest:
+            return self.leg_costs(np.arange(self.size), self.sink)
         return _cheapest_ways(self.costs.T, self.sink, SOURCE)
 
     def reachable(self) -> "PathForm":

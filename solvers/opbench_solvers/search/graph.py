@@ -37,11 +37,19 @@ class Graph(NamedTuple):
     symmetric: bool
     reversible: bool
     """Whether running a stretch backwards costs about the same, so that it is worth a try."""
+    geometric: bool
+    """Whether a node's neighbours are near each other too, as on a map."""
 
 
 @inlined
 def leg(graph: Graph, a: int, b: int) -> float:
     return _leg(graph.costs, a, b)
+
+
+@inlined
+def breadth(graph: Graph, wanted: int) -> int:
+    """How many neighbours to look at. Under one-way costs, half of them face the wrong way."""
+    return min(int(graph.near.shape[1]), wanted if graph.reversible else 2 * wanted)
 
 
 @inlined
@@ -68,17 +76,20 @@ def build_graph(form: PathForm, seconds: float) -> Graph:
     shape = (form.size, min(form.size - 1, NEAREST + OUTLYING))
     near, near_costs = np.empty(shape, np.int64), np.empty(shape)
     _choose_neighbours(costs, symmetric, candidates, near, near_costs)
-    reversible = symmetric
-    if not symmetric:
-        nodes, closest = np.arange(form.size)[:, None], near[:, :4]
-        there, back = costs.matrix[nodes, closest], costs.matrix[closest, nodes]
-        reversible = bool(np.abs(there - back).sum() < 0.25 * (there + back).sum())
-    return Graph(costs, near, near_costs, limit, symmetric, reversible)
+    reversible = geometric = True
+    if form.instance.metric is None:
+        matrix, nodes = costs.matrix, np.arange(form.size)
+        first, second = near[:, 1], near[:, -1 if form.size < 5 else 2]  # a free sink comes first
+        there, back = matrix[nodes, first], matrix[first, nodes]
+        reversible = bool(np.abs(there - back).sum() <= 0.25 * (there + back).sum())
+        geometric = bool(matrix[first, second].sum() <= 3 * near_costs[:, 1:3].mean(axis=1).sum())
+    return Graph(costs, near, near_costs, limit, symmetric, reversible, geometric)
 
 
 def _matrix_costs(form: PathForm) -> tuple[Costs, float, bool]:
     # A forbidden leg written as 1e20 would wipe out the digits of a running sum.
-    matrix = np.minimum(form.costs, 4 * form.limit or 1.0)
+    cap = 4 * form.limit or 1.0
+    matrix = np.minimum(form.costs, cap) if form.costs.max() > cap else form.costs
     return Costs(matrix, np.empty((0, 4)), 0, 1.0), form.limit, form.instance.symmetric
 
 
@@ -157,7 +168,8 @@ def _swap_in_outliers(
         if met < 0:
             break
         for i in range(len(others)):
-            if away[i] < np.inf and _leg(costs, met, others[i]) < 0.9 * away[i] or others[i] == met:
+            hidden = away[i] < np.inf and _leg(costs, met, others[i]) < 0.9 * away[i]
+            if hidden or others[i] == met:
                 away[i] = np.inf
         if not _holds(chosen, met):
             chosen[free_place], chosen_costs[free_place] = met, met_cost

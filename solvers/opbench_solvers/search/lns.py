@@ -1,74 +1,91 @@
 """The `lns` solver."""
 
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from threading import Lock
 
-from opbench import Context, Instance, Solution, Solver, generate
+import numpy as np
+
+from opbench import Context, Instance, Solution, Solver
+from opbench.instance import Integers
 from opbench_solvers.path_form import PathForm
-from opbench_solvers.search.anneal import anneal, construct
 from opbench_solvers.search.graph import build_graph
-from opbench_solvers.search.state import new_search
-
-TUNE = dict(
-    t0=8,
-    t1=5,
-    t2=0.5,
-    t3=0.5,
-    t4=5,
-    t5=0.02,
-    t6=3,
-    t7=0.5,
-    t8=1,
-    t9=3,
-    t10=1,
-    t11=30,
-    t12=0.15,
-    t13=6,
-    t14=0.3,
-    t15=2.5,
-    t16=0.5,
-    t17=0.15,
-    t18=4,
-    t19=0,
-    hot=0.5,
-    cold=0.05,
-    way=4,
-    restart=5000,
-)
+from opbench_solvers.search.schedule import Schedule
 
 
 @dataclass
 class Lns(Solver):
-    """Ruin-and-recreate search under simulated annealing."""
+    """Ruin-and-recreate search with a population, from milliseconds to minutes.
+
+    With `iterations`, each thread stops after that many steps, and a seed repeats exactly.
+    """
 
     iterations: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.iterations is not None and self.iterations < 1:
+            raise ValueError(f"iterations is {self.iterations}, but must be at least 1")
+
     def setup(self, context: Context) -> None:
-        Lns(iterations=10).solve(generate(n=5, count=1)[0], Context(time_limit=600))
+        # Enough steps for a population, which reaches every kernel.
+        costs = np.random.default_rng(0).random((12, 12))
+        instance = Instance(prizes=np.ones(12), costs=costs, budget=1, end=0)
+        Lns(iterations=1_000).solve(instance, Context(time_limit=1e6))
 
     def solve(self, instance: Instance, context: Context) -> Solution:
+        context.report(instance.trivial_route)
         form = PathForm.of(instance)
-        total = form.prizes.sum()
-        if form.size == 2 or total == 0:
+        if form.direct_is_cheapest or instance.metric is None:
+            form = form.reachable()
+        if not form.prizes[1:-1].any():
             return Solution(list(instance.trivial_route))
-        graph = build_graph(form, context.remaining())
-        prizes = form.prizes * (form.size / total)
-        search = new_search(graph, prizes, context.seed)
-        totals = search.totals
-        for name, value in TUNE.items():
-            if name[0] == "t":
-                totals[name] = value
+        graph = build_graph(form, math.inf if self.iterations else context.remaining())
+        prizes = form.prizes.copy()
+        prizes[[0, form.sink]] = 0.0
+        prizes = prizes / prizes.sum() * form.size
         trivial = form.path(instance.trivial_route)
-        totals["unit"] = graph.near_costs.mean() or 1.0
-        left = self.iterations or 300 * form.size**2 // 10
-        while left > 0:
-            construct(search, trivial, int(TUNE["way"]))
-            totals["unit"] = (graph.limit or 1.0) / totals["visited"]
-            totals["price"] = max(totals["prize"], 1.0) / (graph.limit or 1.0)
-            size = min(left, int(TUNE["restart"]))
-            anneal(search, size, TUNE["hot"], TUNE["cold"])
-            left -= size
-            if not context.remaining() or totals["best_length"] == form.size:
-                break
-        if not totals["best_length"]:
-            return Solution(list(instance.trivial_route))
-        return Solution(form.route(search.best[: totals["best_length"]]))
+        leader = _Leader(form, context)
+        schedules = [
+            Schedule(
+                graph,
+                prizes,
+                trivial,
+                [context.seed, thread],
+                self.iterations,
+                context,
+                leader.offer,
+            )
+            for thread in range(context.threads)
+        ]
+        if len(schedules) == 1:
+            schedules[0].run()
+        else:
+            with ThreadPoolExecutor(len(schedules)) as pool:
+                list(pool.map(Schedule.run, schedules))
+        return Solution(leader.route())
+
+
+class _Leader:
+    """The best path of any thread. Reports grow sparser with time, so that they cost little."""
+
+    def __init__(self, form: PathForm, context: Context) -> None:
+        self._form, self._context, self._lock = form, context, Lock()
+        self._path = form.path(form.instance.trivial_route)
+        self._rank, self._reported = (-1.0, 0.0, b""), -1.0
+        self._next_report = 0.0
+
+    def offer(self, prize: float, cost: float, path: Integers) -> None:
+        # Rounding hides the order of summing, and no tie is left to which thread came first.
+        rank = (round(prize, 8), -cost, path.tobytes())
+        with self._lock:
+            if rank > self._rank and len(path):
+                self._rank, self._path = rank, path.copy()
+            elapsed = time.perf_counter() - self._context.started
+            if self._rank[0] > self._reported and elapsed >= self._next_report:
+                self._reported, self._next_report = self._rank[0], elapsed + min(0.3 * elapsed, 0.5)
+                self._context.report(self.route())
+
+    def route(self) -> list[int]:
+        return self._form.route(self._path)

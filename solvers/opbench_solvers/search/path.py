@@ -4,7 +4,7 @@ from opbench.instance import Integers
 from opbench_solvers.compiled import inlined, inner
 from opbench_solvers.path_form import SOURCE
 from opbench_solvers.search.graph import leg
-from opbench_solvers.search.state import ABSENT, Search
+from opbench_solvers.search.state import ABSENT, Search, below
 
 INSERTED, REMOVED, REVERSED = range(3)
 RANK_RANGE = 2**61
@@ -23,6 +23,17 @@ def is_visited(search: Search, node: int) -> bool:
 @inlined
 def is_optional(search: Search, node: int) -> bool:
     return SOURCE < node < sink_of(search)
+
+
+@inlined
+def any_visited(search: Search) -> int:
+    return int(search.members[below(search.totals, search.totals.visited)])
+
+
+@inlined
+def any_unvisited(search: Search) -> int:
+    visited = search.totals.visited
+    return int(search.members[visited + below(search.totals, len(search.nodes) - visited)])
 
 
 @inlined
@@ -59,6 +70,20 @@ def undo_to(search: Search, edits: int) -> None:
 
 
 @inner
+def accept(search: Search) -> None:
+    """Make the edits final, and remember the edges that they leave."""
+    nodes = search.nodes
+    for index in range(search.totals.edits):
+        for end in (search.journal[index].first, search.journal[index].second):
+            nodes[end].kept_succ = nodes[end].kept_pred = ABSENT
+            if is_visited(search, end):
+                for other in (end, nodes[end].succ, nodes[end].pred):
+                    node = nodes[other]
+                    node.kept_succ, node.kept_pred = node.succ, node.pred
+    search.totals.edits = 0
+
+
+@inner
 def load(search: Search, path: Integers, length: int) -> None:
     nodes, totals = search.nodes, search.totals
     for slot in range(totals.visited):
@@ -68,6 +93,7 @@ def load(search: Search, path: Integers, length: int) -> None:
         node = nodes[path[place]]
         node.pred = path[place - 1 if place else length - 1]
         node.succ = path[place + 1 if place + 1 < length else 0]
+        node.kept_pred, node.kept_succ = node.pred, node.succ
         node.leg = leg(search.graph, path[place], node.succ) if place + 1 < length else 0.0
         _move_to_slot(search, path[place], totals.visited)
         totals.visited += 1

@@ -4,16 +4,21 @@ import numpy as np
 
 from opbench_solvers.compiled import inlined, inner
 from opbench_solvers.path_form import SOURCE
-from opbench_solvers.search.graph import leg
+from opbench_solvers.search.graph import breadth, leg
 from opbench_solvers.search.path import insert, is_optional, is_visited, remove, sink_of, undo_to
-from opbench_solvers.search.state import Records, Search, below, uniform
+from opbench_solvers.search.state import POOL_SIZE, Records, Search, below, uniform
+
+NEIGHBOURS_OFFERED = 4
+NEIGHBOURS_TRIED = 2
+PRIZE_NOISE = 0.5
+FLAT_CHARGE = 0.05  # in typical legs: lets the prize decide between detours that are nearly free
 
 
 @inlined
 def worth(search: Search, prize: float, cost: float) -> float:
     """The prize, less a price on cost over the limit, plus a lower one on cost left under it."""
     excess = cost - search.graph.limit
-    return float(prize - search.totals.price * max(excess, search.totals.t2 * excess))
+    return float(prize - search.totals.price * max(excess, search.totals.slack_share * excess))
 
 
 @inlined
@@ -34,67 +39,78 @@ def bar(search: Search, node: int) -> None:
 
 
 @inlined
+def is_free(search: Search, node: int) -> bool:
+    return search.nodes[node].pooled != search.totals.pool_stamp and not is_visited(search, node)
+
+
+@inlined
 def offer(search: Search, node: int, hint: int) -> None:
     """Pool an unvisited node. `hint` is a visited node beside which it may fit."""
     totals = search.totals
-    if search.nodes[node].pooled != totals.pool_stamp and not is_visited(search, node):
+    if is_free(search, node) and totals.pool_size < POOL_SIZE:
         bar(search, node)
         candidate = search.pool[totals.pool_size]
         totals.pool_size += 1
         candidate.node, candidate.after = node, hint
-        candidate.weight = 1 / (search.nodes[node].prize * (1 + totals.t3 * uniform(totals)) + 1e-9)
+        candidate.weight = 1 / (
+            search.nodes[node].prize * (1 + PRIZE_NOISE * uniform(totals)) + 1e-9
+        )
 
 
 @inlined
 def offer_neighbours(search: Search, node: int, hint: int) -> None:
     near = search.graph.near
-    for place in range(min(near.shape[1], int(search.totals.t4))):
+    for place in range(breadth(search.graph, NEIGHBOURS_OFFERED)):
         offer(search, near[node, place], hint)
 
 
 @inner
-def recreate(search: Search, patience: int, ceiling: float) -> None:
-    """Insert until `patience` insertions have not paid, then go back to the best point passed.
+def offer_sample(search: Search, size: int, hint: int) -> None:
+    """Pool unvisited nodes from anywhere: all of them, if the sample is large enough."""
+    totals = search.totals
+    spare = len(search.nodes) - totals.visited
+    for draw in range(min(spare, size)):
+        slot = totals.visited + (draw if spare <= size else below(totals, spare))
+        offer(search, search.members[slot], hint)
+
+
+@inner
+def recreate(search: Search, patience: int, ceiling: float, most: int) -> None:
+    """Insert, allowing `patience` insertions that do not pay; then return to the best point.
 
     Going on past a loss is what reaches a cluster whose first node is not worth its detour.
     """
     totals = search.totals
     best = before = current_worth(search)
     best_edits, located = totals.edits, 0
-    while patience >= 0:
+    for _ in range(most):
         for index in range(located, totals.pool_size):
             _locate(search, search.pool[index])
         index = _most_promising(search, ceiling)
         if index < 0:
             break
         chosen = search.pool[index]
-        if (
-            not patience
-            and worth(
-                search, totals.prize + search.nodes[chosen.node].prize, totals.cost + chosen.detour
-            )
-            < before
-        ):
-            break
         node, after = chosen.node, chosen.after
+        now = worth(search, totals.prize + search.nodes[node].prize, totals.cost + chosen.detour)
+        patience -= now < before
+        if patience < 0:
+            break
         totals.pool_size -= 1
         search.pool[index] = search.pool[totals.pool_size]
         insert(search, node, after)
         _reconsider(search, node)
         located = totals.pool_size
         offer_neighbours(search, node, node)
-        now = current_worth(search)
         if now > best:
             best, best_edits = now, totals.edits
-        patience -= now < before
         before = now
     undo_to(search, best_edits)
 
 
 @inner
 def cheapest_place(search: Search, node: int) -> Records:
-    """Scan the whole path. The answer is in the pool's first free record."""
-    candidate = search.pool[search.totals.pool_size]
+    """Scan the whole path. The answer is the pool's spare record."""
+    candidate = search.pool[POOL_SIZE]
     candidate.node, candidate.detour = node, np.inf
     for slot in range(search.totals.visited):
         if search.members[slot] != sink_of(search):
@@ -116,7 +132,7 @@ def trim(search: Search, sample: int) -> None:
             if is_optional(search, node):
                 pred, succ = nodes[node].pred, nodes[node].succ
                 saved = nodes[pred].leg + nodes[node].leg - leg(search.graph, pred, succ)
-                saved = min(saved, excess + totals.t2 * (saved - excess))
+                saved = min(saved, excess + totals.slack_share * (saved - excess))
                 if nodes[node].prize < least * saved:
                     worst, least = node, nodes[node].prize / saved
         if worst == SOURCE:
@@ -131,8 +147,8 @@ def _most_promising(search: Search, ceiling: float) -> int:
     choice, lowest = -1, np.inf
     for index in range(totals.pool_size):
         detour = search.pool[index].detour
-        charge = max(totals.t2 * detour, detour - (1 - totals.t2) * slack)
-        score = (charge + totals.t5 * totals.unit) * search.pool[index].weight
+        charge = max(totals.slack_share * detour, detour - (1 - totals.slack_share) * slack)
+        score = (charge + FLAT_CHARGE * totals.unit) * search.pool[index].weight
         if score < lowest and detour <= room:
             choice, lowest = index, score
     return choice
@@ -160,7 +176,7 @@ def _locate(search: Search, candidate: Records) -> None:
         if is_visited(search, beside):
             _try_beside(search, candidate, beside)
             found += 1
-            if found >= search.totals.t6:
+            if found >= breadth(search.graph, NEIGHBOURS_TRIED):
                 break
 
 

@@ -6,9 +6,12 @@ t4-t5 and t6-t1. Where direction matters, every one of them runs from its even e
 
 from opbench_solvers.compiled import inlined, inner
 from opbench_solvers.path_form import SOURCE
-from opbench_solvers.search.graph import leg
+from opbench_solvers.search.graph import breadth, leg
 from opbench_solvers.search.path import is_visited, reverse, sink_of, undo_to
 from opbench_solvers.search.state import ABSENT, Search
+
+FIRST_BREADTH, SECOND_BREADTH = 8, 5
+LEAST_GAIN = 1e-10  # in typical legs
 
 
 @inlined
@@ -21,9 +24,10 @@ def wake(search: Search, node: int) -> None:
 
 @inner
 def shorten(search: Search) -> None:
-    """Try moves around every woken node until none helps."""
+    """Try moves around every woken node and every new edge, until none helps."""
     totals = search.totals
-    # Recreating may follow, and needs a journal entry per node.
+    _wake_new_edges(search)
+    # The rest of the journal is kept for the insertions and removals that may follow.
     most_edits = len(search.journal) - 4 * len(search.nodes)
     while totals.awake:
         totals.awake -= 1
@@ -36,6 +40,18 @@ def shorten(search: Search) -> None:
 
 
 @inlined
+def _wake_new_edges(search: Search) -> None:
+    """Most steps put most nodes back where they were, and those need no second look."""
+    for index in range(search.totals.edits):
+        for end in (search.journal[index].first, search.journal[index].second):
+            node = search.nodes[end]
+            for other in (node.succ, node.pred):
+                if is_visited(search, end) and other != node.kept_succ and other != node.kept_pred:
+                    wake(search, end)
+                    wake(search, other)
+
+
+@inlined
 def _improve_from(search: Search, t2: int, ahead: bool) -> bool:
     """`ahead` says on which side of t2 lies t1."""
     graph = search.graph
@@ -43,7 +59,7 @@ def _improve_from(search: Search, t2: int, ahead: bool) -> bool:
     if t1 == ABSENT:
         return False
     dropped = _edge(search, t2, t1, ahead)
-    for place in range(min(graph.near.shape[1], int(search.totals.t0))):
+    for place in range(breadth(graph, FIRST_BREADTH)):
         if graph.near_costs[t2, place] >= dropped:
             break
         t3 = graph.near[t2, place]
@@ -62,18 +78,18 @@ def _close_from(
 ) -> bool:
     """With t4 on the `joined` side of t3, t4-t1 closes a path; on the other, t2..t3 is a loop."""
     graph = search.graph
-    least = 1e-10 * search.totals.unit
+    least = LEAST_GAIN * search.totals.unit
     t4 = _beside(search, t3, ahead == joined)
     if t4 == ABSENT:
         return False
     gain += _edge(search, t3, t4, ahead == joined)
     if joined and gain - leg(graph, t4, t1) > least:
         return _apply(search, t1, t2, t3, t4, t1, t4, joined)
-    for place in range(min(graph.near.shape[1], int(search.totals.t1))):
+    for place in range(breadth(graph, SECOND_BREADTH)):
         if graph.near_costs[t4, place] >= gain:
             break
         t5 = graph.near[t4, place]
-        if not is_visited(search, t5) or t5 == t3 or t5 == t1:
+        if not is_visited(search, t5) or t5 in (t3, t1):
             continue
         inside = _between(search, t3, t5, t2) if ahead else _between(search, t2, t5, t3)
         if not (inside or joined):
@@ -81,7 +97,7 @@ def _close_from(
         for side in range(1 if joined else 1 + graph.reversible):
             toward = ahead != (inside and side == 0)
             t6 = _beside(search, t5, toward)
-            if t6 == ABSENT or t6 == t4 or t6 == t1:
+            if t6 in (ABSENT, t4, t1):
                 continue
             closing = _edge(search, t5, t6, toward) - leg(graph, t4, t5) - leg(graph, t6, t1)
             if gain + closing > least:
@@ -107,7 +123,7 @@ def _apply(
     else:
         _exchange(search, t1, t2, t5, t6)
         _exchange(search, t2, t5, t4, t3)
-    if totals.cost > cost - 1e-10 * totals.unit:
+    if totals.cost > cost - LEAST_GAIN * totals.unit:
         undo_to(search, edits)
         return False
     for node in (t6, t5, t4, t3, t1, t2):

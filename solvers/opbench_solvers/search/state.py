@@ -26,11 +26,14 @@ NODE = record(
 CANDIDATE = record("node after", "detour weight")
 EDIT = record("kind first second", "")
 TOTALS = record(
-    "visited pool_size pool_stamp edits awake best_length random",
-    "cost prize best_cost best_prize price unit "
-    "t0 t1 t2 t3 t4 t5 t6 t7 t8 t9 t10 t11 t12 t13 t14 t15 t16 t17 t18 t19",
+    "visited pool_size pool_stamp edits awake best_length random steps",
+    # `price` is the prize that a unit of cost over the limit forfeits, and `slack_share` the part
+    # of it that a unit left under the limit earns. `unit` is a typical leg. Prizes average 1.
+    "cost prize best_cost best_prize price slack_share unit",
 )
+POOL_SIZE = 400
 ABSENT = -1
+MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
 class Search(NamedTuple):
@@ -44,6 +47,9 @@ class Search(NamedTuple):
     """The edits since the last accepted path, to undo them."""
     queue: Integers
     """The nodes around which the path may still be shortened."""
+    loop: Integers
+    loop_of: Integers
+    """With `loop`, room for mending a cover of loops into a path."""
     best: Integers
     totals: Records
 
@@ -58,9 +64,11 @@ def new_search(graph: Graph, prizes: Floats, seed: int) -> Search:
         graph,
         nodes,
         members=np.arange(size),
-        pool=np.zeros(size, CANDIDATE),
+        pool=np.zeros(POOL_SIZE + 1, CANDIDATE),
         journal=np.zeros(12 * size + 1_000, EDIT),
         queue=np.zeros(size, np.int64),
+        loop=np.zeros(size, np.int64),
+        loop_of=np.zeros(size, np.int64),
         best=np.zeros(size, np.int64),
         totals=totals[0],
     )
@@ -69,9 +77,7 @@ def new_search(graph: Graph, prizes: Floats, seed: int) -> Search:
 @inlined
 def uniform(totals: Records) -> float:
     """A draw from [0, 1): the top bits of Knuth's 64-bit congruential generator."""
-    totals.random = np.uint64(totals.random) * np.uint64(6364136223846793005) + np.uint64(
-        1442695040888963407
-    )
+    totals.random = np.uint64(totals.random) * MULTIPLIER + INCREMENT
     return float((totals.random >> 11) & (2**53 - 1)) / 2.0**53
 
 

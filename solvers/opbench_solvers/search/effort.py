@@ -1,0 +1,30 @@
+"""How much searching is left, in seconds or, for a run that must repeat exactly, in steps."""
+
+from opbench import Context
+from opbench_solvers.search.state import Records
+
+SECONDS_PER_STEP = 3e-6  # a first guess, until there are steps to measure
+# The time kept back for handing in the answer.
+SPARE_SHARE, MOST_SPARE_SECONDS = 0.03, 0.02
+
+
+class Effort:
+    def __init__(self, context: Context, iterations: int | None, totals: Records) -> None:
+        self._context, self._iterations, self._totals = context, iterations, totals
+        self._spare = min(SPARE_SHARE * context.time_limit, MOST_SPARE_SECONDS)
+        self._seconds = context.remaining()
+        self.total = iterations or self._seconds - self._spare
+
+    def used(self) -> float:
+        remaining = self._context.remaining()
+        if remaining <= self._spare:
+            return self.total
+        return int(self._totals["steps"]) if self._iterations else self._seconds - remaining
+
+    def left(self) -> float:
+        return max(0.0, self.total - self.used())
+
+    def per_step(self) -> float:
+        if self._iterations:
+            return 1.0
+        return (self.used() + 100 * SECONDS_PER_STEP) / (int(self._totals["steps"]) + 100)

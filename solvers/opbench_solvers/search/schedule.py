@@ -1,0 +1,157 @@
+"""One thread's search: epochs of ever larger populations, sized to the effort that is left."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from opbench import Context
+from opbench.instance import Floats, Integers
+from opbench_solvers.search.anneal import anneal
+from opbench_solvers.search.construct import fill, sketch
+from opbench_solvers.search.crossover import new_assembly
+from opbench_solvers.search.effort import Effort
+from opbench_solvers.search.graph import Graph
+from opbench_solvers.search.population import Population, enrol, mate, new_population
+from opbench_solvers.search.state import new_search
+
+STEPS_PER_MEMBER_NODE = 8
+FIRST_MEMBERS, MOST_MEMBERS, GROWTH = 12, 400, 3
+# The points of an epoch at which breeding takes over from annealing, and polishing from breeding.
+BREED_FROM, POLISH_FROM = 0.4, 0.96
+HOT, WARM, COLD = 0.5, 0.12, 0.05
+MOST_STEPS_PER_CALL = 1_000
+
+
+class Schedule:
+    def __init__(
+        self,
+        graph: Graph,
+        prizes: Floats,
+        trivial: Integers,
+        seed: list[int],
+        iterations: int | None,
+        context: Context,
+        on_progress: Callable[[float, float, Integers], None],
+    ) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._size, self._limit, self._trivial = len(prizes), graph.limit, trivial
+        self._search = new_search(graph, prizes, int(self._rng.integers(2**63)))
+        self._assembly = new_assembly(self._size)
+        self._totals = self._search.totals
+        self._effort = Effort(context, iterations, self._totals)
+        self._on_progress = on_progress
+        self._all_prize = prizes.sum() * (1 - 1e-12)
+        self._best_prize, self._best_at = -1.0, 0
+        self._totals["unit"] = graph.near_costs[:, :3].mean() or 1.0
+        self._totals["slack_share"] = 0.5
+
+    def run(self) -> None:
+        self._start_afresh()
+        members = FIRST_MEMBERS
+        while self._goes_on(math.inf) and not self._settled():
+            effort = self._effort
+            per_member = STEPS_PER_MEMBER_NODE * (self._length() + 10) * effort.per_step()
+            affordable = effort.left() / per_member
+            if affordable > (GROWTH + 2) * members or affordable > 2 * MOST_MEMBERS:
+                self._epoch(members, members * per_member)
+                members = min(GROWTH * members, MOST_MEMBERS)
+            elif affordable > 3:
+                self._epoch(min(int(affordable) + 2, MOST_MEMBERS), effort.left())
+            else:
+                self._resume_best()
+                self._anneal(effort.total, HOT, COLD)
+
+    def _settled(self) -> bool:
+        """Whether the search has long stopped finding anything, for a problem of this size."""
+        steps = int(self._totals["steps"])
+        return steps > 10 * self._best_at + 40 * self._size**2 + 2_000
+
+    def _epoch(self, members: int, span: float) -> None:
+        begin, totals = self._effort.used(), self._totals
+        population, prices = new_population(members, self._size), []
+        for member in range(members):
+            if not self._goes_on(math.inf):
+                return
+            self._start_afresh()
+            # No one setting suits every map, so the members differ in theirs.
+            totals["slack_share"] = self._rng.uniform(0.15, 0.85)
+            hot = HOT * 2 ** self._rng.uniform(-1, 1)
+            self._anneal(begin + span * BREED_FROM * (member + 1) / members, hot, WARM)
+            enrol(self._search, population, member)
+            prices.append(totals["price"])
+        totals["price"], totals["slack_share"] = sorted(prices)[members // 2], 0.35
+        self._breed(population, begin + span * POLISH_FROM)
+        self._resume_best()
+        totals["slack_share"] = 0.5
+        self._anneal(self._effort.used() + span * (1 - POLISH_FROM), WARM, COLD)
+
+    def _breed(self, population: Population, until: float) -> None:
+        """Mate in rounds, culling the worst as effort runs out or children stop winning."""
+        begin, members = self._effort.used(), len(population.lengths)
+        alive, has_best = np.arange(members), False
+        batch = max(
+            1, min(20_000 // self._size, int(self._effort.total / self._effort.per_step()) // 1_000)
+        )
+        while len(alive) > 2 and self._goes_on(until):
+            self._rng.shuffle(alive)
+            line, wins, nudge = np.append(alive, alive[0]), 0, 1 + 0.05 / len(alive)
+            for first in range(0, len(alive), batch):
+                if not first or self._goes_on(until):
+                    couples = line[first : first + batch + 1]
+                    wins += mate(self._search, population, self._assembly, couples, nudge)
+            progress = min(1.0, (self._effort.used() - begin) / (until - begin))
+            keep = max(6, int(members * (1 - 0.8 * progress)))
+            if not wins:
+                keep = min(keep, int(0.95 * len(alive)))
+            alive = alive[np.argsort(-population.worths[alive], kind="stable")[:keep]]
+            if not has_best and len(alive) <= members // 2:
+                # The best of earlier epochs joins late, so that the others first go their own way.
+                self._resume_best()
+                enrol(self._search, population, int(alive[-1]))
+                has_best = True
+
+    def _anneal(self, until: float, hot: float, cold: float) -> None:
+        effort = self._effort
+        begin, until = effort.used(), min(until, effort.total)
+        while self._goes_on(until):
+            now, per_step = effort.used(), effort.per_step()
+            # Half of what is left at a time, so that a wrong guess of the speed cannot overrun.
+            steps = min(
+                int(max(0, min(until - now, effort.left() / 2)) / per_step) + 8, MOST_STEPS_PER_CALL
+            )
+            first, last = (
+                min(1.0, (at - begin) / (until - begin)) for at in (now, now + steps * per_step)
+            )
+            anneal(self._search, steps, hot * (cold / hot) ** first, hot * (cold / hot) ** last)
+
+    def _start_afresh(self) -> None:
+        search, totals = self._search, self._totals
+        sketch(search, self._trivial, int((2 * math.sqrt(self._size)) ** self._rng.random()))
+        from_anywhere = False
+        while True:
+            added = fill(search, from_anywhere)
+            full = totals["cost"] > self._limit - totals["unit"] and totals["price"]
+            if not self._goes_on(math.inf) or (full if added else from_anywhere or full):
+                break
+            from_anywhere = not added
+        totals["unit"] = totals["best_cost"] / max(1, self._length() - 1) or totals["unit"]
+        totals["price"] = totals["price"] or 1 / totals["unit"]
+
+    def _resume_best(self) -> None:
+        length = self._totals["best_length"]
+        sketch(self._search, self._search.best[:length] if length else self._trivial, 0)
+
+    def _length(self) -> int:
+        return int(self._totals["best_length"])
+
+    def _goes_on(self, until: float) -> bool:
+        """Pass on the best path, and say whether there is effort left and prize still to win."""
+        totals = self._totals
+        prize = float(totals["best_prize"])
+        if prize > self._best_prize * (1 + 1e-9):
+            self._best_prize, self._best_at = prize, int(totals["steps"])
+        self._on_progress(
+            prize, float(totals["best_cost"]), self._search.best[: totals["best_length"]]
+        )
+        return prize < self._all_prize and self._effort.used() < min(until, self._effort.total)

@@ -1,0 +1,142 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import opbench
+from opbench import Context, Instance, check_route, generate
+from opbench.distance import METRICS
+from opbench.registry import load_solver
+from opbench_solvers.path_form import PathForm
+from opbench_solvers.search import graph, schedule
+from opbench_solvers.search.lns import Lns
+from truth import awkward_instance, brute_force, shared
+
+
+def solve(instance, iterations=3_000, **context):
+    solution = Lns(iterations).solve(instance, Context(time_limit=600, **context))
+    return check_route(instance, solution.route)
+
+
+def test_it_matches_brute_force():
+    for seed in range(900):
+        instance = awkward_instance(seed)
+        assert solve(instance).prize == pytest.approx(brute_force(instance), rel=1e-9), seed
+
+
+def test_it_reaches_a_published_optimum():
+    instance = opbench.read(shared("data/oplib/gen2/eil51-gen2-50.oplib"))
+    assert solve(instance, 30_000).prize == 1674
+
+
+def varied(seed, n=60):
+    """One-way, nearly symmetric or random costs, at a size where every move is in use."""
+    rng = np.random.default_rng(seed)
+    [plane] = generate("kool-unif", n - 1, count=1, seed=1_000_000 + seed)
+    noise = rng.random((n, n))
+    costs = [plane.costs * (1 + noise / 3), 7 * noise, 4 * np.abs(noise - noise.T)][seed % 3]
+    return Instance(prizes=plane.prizes, costs=costs, budget=3, end=[0, None][seed % 2])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_comes_close_to_proven_optima_on_costs_without_geometry(seed):
+    instance = varied(seed, n=35)
+    proof = load_solver("bnc:heuristic=false").solve(instance, Context(time_limit=600))
+    assert solve(instance, 30_000).prize >= 0.995 * proof.bound
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_member_is_a_path_whose_totals_are_right(seed, monkeypatch):
+    instance, mate, checked = varied(seed), schedule.mate, []
+
+    def mate_and_check(search, population, *arguments):
+        wins = mate(search, population, *arguments)
+        for path, length, cost in zip(*population[:2], population.costs, strict=True):
+            path = path[:length]
+            assert (path[0], path[-1], len(set(path))) == (0, len(search.nodes) - 1, length)
+            assert cost == pytest.approx(search.graph.costs.matrix[path[:-1], path[1:]].sum())
+        checked.append(wins)
+        return wins
+
+    monkeypatch.setattr(schedule, "mate", mate_and_check)
+    solve(instance, 5_000)
+    assert sum(checked) > 0
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("end", [0, 5, None])
+def test_costs_without_a_matrix_agree_with_the_checker(metric, end, monkeypatch):
+    rng = np.random.default_rng(1)
+    instance = Instance(
+        prizes=rng.random(200),
+        coordinates=rng.random((200, 2)) * 60,
+        metric=metric,
+        cost_scale=1.5,
+        visit_costs=rng.random(200) * 3,
+        budget=1e6,
+        end=end,
+    )
+    instance = instance.replace(budget=6 * instance.costs.mean())
+    with_matrix = solve(instance, 10_000)
+    monkeypatch.setattr(graph, "MOST_NODES_FOR_MATRIX", 0)
+    assert not graph.build_graph(PathForm.of(instance), 1).costs.matrix.size
+    assert solve(instance, 10_000).prize == pytest.approx(with_matrix.prize, rel=0.03)
+
+
+def test_a_large_instance_gets_no_matrix():
+    [instance] = generate("clustered", 5_000, count=1)
+    assert solve(instance, 2_000).cost > 0.99 * instance.budget
+    assert "costs" not in vars(instance)
+
+
+def test_a_boundless_budget_collects_even_remote_clusters():
+    rng = np.random.default_rng(0)
+    points = rng.random((600, 2)) + 1e6 * rng.integers(0, 4, (600, 2))
+    instance = Instance(prizes=np.ones(600), coordinates=points, budget=1e13, end=0)
+    assert solve(instance).prize == 600
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_seed_and_an_iteration_limit_repeat_exactly(threads):
+    [instance] = generate("grid", 300, count=1)
+    routes = [solve(instance, 6_000, seed=seed, threads=threads).route for seed in (1, 1, 2)]
+    assert routes[0] == routes[1] != routes[2]
+
+
+def test_it_reports_ever_better_routes_from_the_outset():
+    [instance], reports = generate("kool-dist", 200, count=1), []
+    answer = solve(instance, 20_000, on_report=reports.append)
+    prizes = [check_route(instance, route).prize for route in reports]
+    assert prizes[0] == 0 < prizes[1] < prizes[-1] <= answer.prize
+    assert prizes == sorted(prizes)
+
+
+def test_it_answers_with_no_time_at_all():
+    [instance] = generate("kool-dist", 100, count=1)
+    assert check_route(instance, Lns().solve(instance, Context(time_limit=0)).route).prize > 0
+
+
+def test_setup_compiles_everything_that_solving_calls():
+    script = """
+import opbench, numba.core.event
+from opbench_solvers.search.lns import Lns
+Lns().setup(opbench.Context())
+with numba.core.event.install_recorder("numba:compiler_lock") as compiled:
+    for family, n in ("paper", 30), ("kool-dist", 40), ("grid", 1500):
+        Lns(20_000).solve(opbench.generate(family, n, 1)[0], opbench.Context())
+print(len(compiled.buffer))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0\n"
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "blocked").touch()
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "plain.py").write_text(
+        "from opbench_solvers.compiled import kernel\n@kernel\ndef two(): return 2\nprint(two())"
+    )
+    folders = dict.fromkeys(["OPBENCH_CACHE", "HOME", "XDG_CACHE_HOME"], str(tmp_path / "blocked"))
+    command = [sys.executable, tmp_path / "plain.py"]
+    assert subprocess.check_output(command, env=os.environ | folders, text=True) == "2\n"
