@@ -13,7 +13,7 @@ from opbench_solvers.search.lns import Lns
 MOST_VERTICES = 1_500
 # `lns` runs first, and again for twice as long whenever the tree has doubled from this size.
 FIRST_RETRY = 16
-ITERATIONS_PER_NODE = 20
+ITERATIONS_PER_NODE = 10
 
 
 @dataclass

@@ -81,7 +81,7 @@ class CycleForm:
         a, b = vertices[graph.tails], vertices[graph.heads]
         chosen = (following[a] == b) | (following[b] == a)
         chosen[by_cost[rank < STARTING_NEIGHBOURS * (1 + self.directed)]] = chosen[0] = True
-        return chosen.nonzero()[0]
+        return np.flatnonzero(chosen)
 
     def path(self, tails: Integers, heads: Integers) -> list[int] | None:
         """The path along these edges, if they are one cycle through the source."""

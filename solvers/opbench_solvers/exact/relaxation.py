@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from highspy import Highs, HighsModelStatus
@@ -167,10 +168,11 @@ def _equations(n: int, directed: bool) -> Rows:
     return np.concatenate([degrees, balances])
 
 
-def _quiet_highs() -> Highs:
+def _quiet_highs() -> Any:
+    """A `Highs`, whose stubs lack some of its methods."""
     # HiGHS refuses to run if it was started before with another number of threads.
     Highs.resetGlobalScheduler(True)
-    highs = Highs()
+    highs = Highs()  # type: ignore[no-untyped-call]
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("presolve", "off")
     highs.setOptionValue("solver", "simplex")

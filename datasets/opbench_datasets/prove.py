@@ -1,0 +1,99 @@
+"""Prove the optima of generated sets: `python -m opbench_datasets.prove kool-dist-50`."""
+
+import time
+from collections.abc import Iterator
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import track
+
+from opbench import Context, InputError, Instance, Solver, check_route
+from opbench.datasets import load_dataset, reference_key
+from opbench.registry import load_solver
+from opbench_datasets.proofs import FOLDER, Proof, read_proofs, write_proofs
+
+SECONDS_BETWEEN_SAVES = 5
+DIGITS = 13
+"""Enough for a tie, and few enough to store 5.24 rather than 5.240000000000001."""
+
+
+def prove_dataset(
+    name: str, count: int | None, time_limit: float, jobs: int = 1, folder: Path = FOLDER
+) -> list[Proof]:
+    """The proofs of the first `count` instances. Only those without one in `folder` are solved."""
+    instances = {reference_key(instance): instance for instance in load_dataset(name, count)}
+    proofs = read_proofs(name, folder)
+    unproved = [key for key in instances if key not in proofs or not proofs[key].optimal]
+    attempts = _attempts([instances[key] for key in unproved], time_limit, jobs)
+    console, saved = Console(stderr=True), time.monotonic()
+    keys = track(unproved, name, console=console, disable=not console.is_terminal)
+    try:
+        for key, new in zip(keys, attempts, strict=True):
+            old = proofs.get(key, new)
+            proofs[key] = Proof(max(old.value, new.value), min(old.bound, new.bound))
+            if time.monotonic() - saved > SECONDS_BETWEEN_SAVES:
+                write_proofs(name, proofs, folder)
+                saved = time.monotonic()
+    finally:
+        if proofs:
+            write_proofs(name, proofs, folder)
+    return [proofs[key] for key in instances]
+
+
+def _attempts(instances: list[Instance], time_limit: float, jobs: int) -> Iterator[Proof]:
+    attempt = partial(_attempt, time_limit)
+    if jobs == 1:
+        yield from map(attempt, instances)
+    else:
+        with get_context("spawn").Pool(jobs) as pool:
+            yield from pool.imap(attempt, instances)
+
+
+def _attempt(time_limit: float, instance: Instance) -> Proof:
+    solution = _prover().solve(instance, Context(time_limit))
+    assert solution.bound is not None
+    prize = check_route(instance, solution.route).prize
+    return Proof(float(f"{prize:.{DIGITS}g}"), float(f"{solution.bound:.{DIGITS}g}"))
+
+
+@cache
+def _prover() -> Solver:
+    solver = load_solver("bnc")
+    solver.setup(Context())
+    return solver
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("names", nargs=-1, required=True)
+@click.option("--count", type=click.IntRange(1), help="Only the first instances of each set.")
+@click.option(
+    "--time-limit", type=click.FloatRange(0, min_open=True), default=60, help="Seconds an instance."
+)
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Processes.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=FOLDER,
+    show_default="the installed references",
+    help="The folder to resume from and write to.",
+)
+def main(
+    names: tuple[str, ...], count: int | None, time_limit: float, jobs: int, out: Path
+) -> None:
+    """Prove the optima of the named sets with bnc. Stop it at any time; it resumes."""
+    try:
+        for name in names:
+            proofs = prove_dataset(name, count, time_limit, jobs, out)
+            proved = sum(proof.optimal for proof in proofs)
+            mean = sum(proof.value for proof in proofs) / len(proofs)
+            click.echo(f"{name}: {proved:,} of {len(proofs):,} proved, mean prize {mean:.4f}")
+    except (InputError, OSError) as error:
+        click.echo(f"error: {error}", err=True)
+        raise SystemExit(2) from None
+
+
+if __name__ == "__main__":
+    main()

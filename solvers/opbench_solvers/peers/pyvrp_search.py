@@ -1,0 +1,103 @@
+"""PyVRP's iterated local search: one vehicle, optional clients and a limit on distance."""
+
+import warnings
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from opbench import Context, Instance, Solution, Solver
+from opbench.route import exceeds
+from opbench_solvers.exact.model import Incumbent
+from opbench_solvers.path_form import SOURCE, PathForm, too_large
+from opbench_solvers.peers.whole_numbers import BUDGET, MOST_VERTICES, WholeNumbers
+
+if TYPE_CHECKING:
+    import pyvrp
+
+PRIZE_WEIGHT = 10.0
+# The default penalty for excess distance starts far too high for this problem, and adapts slowly.
+LARGEST_PENALTY, SOLUTIONS_BETWEEN_UPDATES = 50.0, 50
+
+
+@dataclass
+class PyVrp(Solver):
+    """PyVRP's iterated local search (an optional extra)."""
+
+    def setup(self, context: Context) -> None:
+        if find_spec("pyvrp"):
+            import_module("pyvrp")
+
+    def unsupported(self, instance: Instance) -> str | None:
+        if not find_spec("pyvrp"):
+            return "PyVRP is not installed; add it with: pip install 'opbench[pyvrp]'"
+        return too_large(instance, MOST_VERTICES)
+
+    def solve(self, instance: Instance, context: Context) -> Solution:
+        import pyvrp
+        from pyvrp.exceptions import PenaltyBoundWarning
+
+        form = PathForm.of(instance).reachable()
+        incumbent, whole = Incumbent(form, context), WholeNumbers.of(form, PRIZE_WEIGHT)
+        total = form.prizes.sum()
+
+        class KeepBestPrize(pyvrp.IteratedLocalSearchCallbacks):
+            """The library's own best is the least travel plus penalties, not the most prize."""
+
+            prize = 0
+
+            def on_iteration(
+                self,
+                current: pyvrp.Solution,
+                candidate: pyvrp.Solution,
+                best: pyvrp.Solution,
+                cost_evaluator: pyvrp.CostEvaluator,
+            ) -> None:
+                if candidate.is_feasible() and candidate.prizes() > self.prize:
+                    self.prize = candidate.prizes()
+                    nodes = [stop.idx + 1 for stop in candidate.routes()[0] if stop.is_client()]
+                    incumbent.offer([SOURCE, *nodes, form.sink])
+
+        def stop(best_cost: float) -> bool:
+            out_of_time = context.remaining() <= 0.03 * context.time_limit
+            return out_of_time or not exceeds(total, incumbent.best.prize)
+
+        if not stop(0):
+            with warnings.catch_warnings(action="ignore", category=PenaltyBoundWarning):
+                parameters = _parameters(whole, KeepBestPrize())
+                pyvrp.solve(
+                    _data(whole), stop, context.seed, collect_stats=False, params=parameters
+                )
+        return Solution(incumbent.best.route)
+
+
+def _data(whole: WholeNumbers) -> "pyvrp.ProblemData":
+    import pyvrp
+
+    sink = len(whole.prizes) - 1
+    costs: Any = whole.costs  # PyVRP's stubs misdescribe arrays
+    return pyvrp.ProblemData(
+        locations=[pyvrp.Location(0, 0) for _ in whole.prizes],
+        clients=[pyvrp.Client(v, prize=whole.prizes[v], required=False) for v in range(1, sink)],
+        depots=[pyvrp.Depot(SOURCE), pyvrp.Depot(sink)],
+        vehicle_types=[pyvrp.VehicleType(start_depot=0, end_depot=1, max_distance=BUDGET)],
+        distance_matrices=[costs],
+        duration_matrices=[np.zeros_like(costs)],
+    )
+
+
+def _parameters(
+    whole: WholeNumbers, callbacks: "pyvrp.IteratedLocalSearchCallbacks"
+) -> "pyvrp.SolveParams":
+    import pyvrp
+
+    without_overflow = 2**62 / float(whole.costs.max(axis=1).sum() + 1)
+    return pyvrp.SolveParams(
+        ils=pyvrp.IteratedLocalSearchParams(callbacks=callbacks),
+        penalty=pyvrp.PenaltyParams(
+            solutions_between_updates=SOLUTIONS_BETWEEN_UPDATES,
+            max_penalty=min(LARGEST_PENALTY, without_overflow),
+        ),
+    )

@@ -1,0 +1,113 @@
+"""The heuristic peers give feasible, sensible routes."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from opbench import Context, Instance, check_route, generate
+from opbench.formats import read
+from opbench.registry import load_solver
+from opbench_solvers.peers import pyvrp_search
+from proving import proved_prize, ready
+from truth import awkward_instance
+
+
+@pytest.fixture(params=["ortools", "pyvrp"])
+def library(request):
+    pytest.importorskip(request.param)
+    return ready(request.param)
+
+
+def test_routes_pass_the_checker(library):
+    for seed in range(90):
+        instance = awkward_instance(seed)
+        check_route(instance, library.solve(instance, Context(0.01 * (seed % 2))).route)
+
+
+@pytest.mark.parametrize("end", [0, None, 3])
+def test_a_small_instance_is_solved_well_and_reported(library, end):
+    instance = generate("kool-unif", n=15, count=1)[0].replace(end=end)
+    reports = []
+    route = library.solve(instance, Context(0.3, on_report=reports.append)).route
+    assert check_route(instance, route).prize >= 0.9 * proved_prize("cpsat", instance)
+    assert reports[-1] == route
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e7])
+def test_a_route_that_costs_exactly_the_budget_is_found(library, scale):
+    corners = scale * np.array([[0, 0], [1, 1], [0, 2], [-1, 1]])
+    square = Instance(prizes=[0, 1, 1, 1], coordinates=corners, budget=4 * 2**0.5 * scale, end=0)
+    assert len(library.solve(square, Context(10)).route) == 4
+
+
+def test_pyvrp_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(pyvrp_search, "find_spec", lambda name: None)
+    solver = load_solver("pyvrp")
+    solver.setup(Context())
+    assert "opbench[pyvrp]" in solver.unsupported(awkward_instance(0))
+
+
+@pytest.fixture
+def op_solver(tmp_path, monkeypatch):
+    """A stand-in that keeps its input, writes two records as op-solver does, and may then hang."""
+
+    def install(hang=False):
+        first = {"sol": {"cycle": [1, 2]}, "stats": {"time": 17}}
+        last = {"sol": {"cycle": [3, 1, 2]}, "stats": {"time": 36}}
+        text = json.dumps(first) + "\n" + ('{"sol": ' if hang else json.dumps(last) + "\n")
+        program = tmp_path / "op-solver"
+        program.write_text(
+            f"#!{sys.executable} -S\nimport shutil, sys, time\n"
+            f"shutil.copy(sys.argv[-1], {str(tmp_path / 'seen.oplib')!r})\n"
+            f"with open('stats.json', 'w') as file: file.write({text!r})\n"
+            f"time.sleep({60 * hang})\n"
+        )
+        program.chmod(0o755)
+        return tmp_path / "seen.oplib"
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return install
+
+
+[TOUR] = generate("kool-unif", n=16, count=1)
+
+
+def test_ea4op_reads_the_route_and_the_programs_own_time(op_solver):
+    op_solver()
+    solution = load_solver("ea4op").solve(TOUR.replace(start=4, end=4), Context())
+    assert (solution.route, solution.seconds) == ([4, 5, 6], 0.053)
+
+
+def test_ea4op_that_is_cut_off_answers_with_its_first_population(op_solver):
+    op_solver(hang=True)
+    solution = load_solver("ea4op").solve(TOUR, Context(1))
+    assert (solution.route, solution.seconds) == ([0, 1], None)
+
+
+@pytest.mark.parametrize(
+    "instance",
+    [
+        TOUR,
+        TOUR.replace(coordinates=1e7 * TOUR.coordinates, budget=2e7),
+        TOUR.replace(coordinates=100 * TOUR.coordinates, budget=200, metric="euc_2d"),
+        Instance(prizes=TOUR.prizes, costs=1e-4 * TOUR.costs, budget=2e-4, end=0),
+        Instance(prizes=TOUR.prizes, costs=TOUR.costs.round(1), budget=2, end=0),
+    ],
+)
+def test_ea4op_is_given_the_same_problem(op_solver, instance):
+    seen = op_solver()
+    load_solver("ea4op").solve(instance, Context())
+    given = read(seen)
+    excess = given.costs / given.budget - instance.costs / instance.budget
+    assert -1e-12 <= excess.min() <= excess.max() < 1e-5
+    assert given.prizes / given.prizes.max() == pytest.approx(TOUR.prizes / TOUR.prizes.max())
+
+
+def test_ea4op_declines_with_a_reason(op_solver):
+    solver = load_solver("ea4op")
+    assert "github.com/gkobeaga/op-solver" in solver.unsupported(TOUR)
+    op_solver()
+    assert solver.unsupported(TOUR) is None
+    assert "closed" in solver.unsupported(TOUR.replace(end=None))
