@@ -135,7 +135,7 @@ def _convert(name: str, text: str, hint: Any) -> object:
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     if NoneType in options and text.lower() == "none":
         return None
-    expected = []
+    expected: list[str] = []
     for option in options:
         if get_origin(option) is Literal:
             choices = {str(choice): choice for choice in get_args(option)}

@@ -3,12 +3,13 @@ from typing import Any
 
 import click
 
+from opbench.cli.sizes import sizes
 from opbench.errors import InputError
 
 
 @click.command("generate")
 @click.option("--family", help="The kind of random instance; see `opbench list`.  [default: paper]")
-@click.option("--n", metavar="N[,N...]", help="The sizes.  [default: 20]")
+@click.option("--n", type=sizes, metavar="N[,N...]", help="The sizes.  [default: 20]")
 @click.option(
     "--count", type=int, help="Instances of each size.  [default: 30, or a whole dataset]"
 )
@@ -34,7 +35,7 @@ from opbench.errors import InputError
 )
 def generate_command(
     family: str | None,
-    n: str | None,
+    n: list[int] | None,
     count: int | None,
     seed: int | None,
     budget_scale: float | None,
@@ -48,7 +49,7 @@ def generate_command(
     from opbench.formats.writing import in_whole_numbers, write
     from opbench.generators import DEFAULT_COUNT, generate
 
-    recipe = {"family": family, "n": _sizes(n), "seed": seed, "budget_scale": budget_scale}
+    recipe = {"family": family, "n": n, "seed": seed, "budget_scale": budget_scale}
     given: dict[str, Any] = {name: value for name, value in recipe.items() if value is not None}
     if dataset is None:
         instances = generate(count=DEFAULT_COUNT if count is None else count, **given)
@@ -63,10 +64,3 @@ def generate_command(
     click.echo(
         f"Wrote {len(instances):,} instance{plural} to {files[0] if len(files) == 1 else out}"
     )
-
-
-def _sizes(text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(size) for size in text.split(",")]
-    except ValueError:
-        raise InputError(f"--n is {text!r}, but must be whole numbers, as in 20,50") from None

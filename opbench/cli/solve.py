@@ -38,6 +38,7 @@ _JSON_KEYS = ("status", "prize", "cost", "budget", "bound", "route", "seconds")
 @click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the itinerary.")
 @click.option("--seed", default=0, help="Seeds the solver.")
+@click.option("--threads", default=1, help="For the solvers that can use several.")
 @click.option("--device", default="auto", metavar="auto|cpu|cuda", help="For learned solvers.")
 def solve_command(
     file: Path,
@@ -48,6 +49,7 @@ def solve_command(
     overwrite: bool,
     as_json: bool,
     seed: int,
+    threads: int,
     device: str,
     **options: Any,
 ) -> None:
@@ -65,7 +67,9 @@ def solve_command(
     try:
         # A solver's chatter must not spoil the JSON.
         with contextlib.redirect_stdout(sys.stderr), _explaining_a_wait(time_limit):
-            result = solve(places, solver, time_limit=time_limit, seed=seed, device=device)
+            result = solve(
+                places, solver, time_limit=time_limit, seed=seed, threads=threads, device=device
+            )
     except InfeasibleRouteError as error:
         sys.exit(f"error: {error}")
     itinerary, time_of_day = result.itinerary(), depart.time() if depart else None

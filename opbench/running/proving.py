@@ -13,6 +13,8 @@ from opbench.running.supervisor import Assignment
 
 PROVER = "bnc"
 MAX_VERTICES = 200
+# Small instances are proved as fast without the heuristic, which is most of a first compilation.
+SMALL_PROVER, MAX_SMALL_VERTICES = "bnc:heuristic=false", 60
 # Each attempt gets an even share of what is left, or this fraction if that is more: among
 # many instances, some proofs are worth more than every attempt cut short.
 LEAST_SHARE = 1 / 20
@@ -23,7 +25,7 @@ WORTHWHILE_GROWTH = 1.5
 logger = logging.getLogger("opbench")
 
 _UNPROVED = f"""
-    SELECT id, coalesce(proofs.time_limit, 0) FROM instances LEFT JOIN proofs ON instance = id
+    SELECT id, n, coalesce(proofs.time_limit, 0) FROM instances LEFT JOIN proofs ON instance = id
     WHERE n <= {MAX_VERTICES} AND reference_kind != 'optimal' AND proofs.status IS NOT 'optimal'
     AND id NOT IN (
         SELECT instance FROM results
@@ -43,12 +45,14 @@ def prove(
     """`show` hears how many of how many instances are proved."""
     deadline = time.perf_counter() + allowance
     sources = {item.instance_id: item.source for item in planned}
-    tried = {i: seconds for i, seconds in store.execute(_UNPROVED) if i in sources}
+    unproved = [row for row in store.execute(_UNPROVED) if row[0] in sources]
+    tried = {i: seconds for i, _, seconds in unproved}
     total = len(tried)
     if not _next_round(tried, allowance, site)[1]:
         return
     show(0, total)
-    with Pool(site, [Assignment(Entrant(PROVER, PROVER), Settings())]) as pool:
+    prover = SMALL_PROVER if all(n <= MAX_SMALL_VERTICES for _, n, _ in unproved) else PROVER
+    with Pool(site, [Assignment(Entrant(PROVER, prover), Settings())]) as pool:
         pool.set_up(deadline - time.perf_counter())
         [team] = pool.teams
         if obstacle := _obstacle(team, allowance):

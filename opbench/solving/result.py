@@ -44,22 +44,27 @@ def solve(
     *,
     time_limit: float = 1.0,
     seed: int = 0,
+    threads: int = 1,
     device: str = "auto",
     **options: Unpack[ReadOptions],
 ) -> Result:
     """Solve an instance, or the one in a file. Nothing here cuts off a solver that overruns."""
-    Settings(time_limit, seed, 1, device, None, None)  # refuses what `run` would refuse
+    Settings(time_limit, seed, threads, device, None, None)  # refuses what `run` would refuse
     if isinstance(problem, Instance):
         places = numbered_places(adjusted(problem, options))
     else:
         places = problem if isinstance(problem, Places) else read_places(problem, **options)
     instance, method = places.instance, load_solver(solver)
-    method.setup(Context(seed=seed, device=device))
+    method.setup(Context(seed=seed, threads=threads, device=device))
     if reason := method.unsupported(instance):
         raise InputError(f"{solver} cannot solve {instance.name}: {reason}")
     judge = Judge(instance)
     context = Context(
-        time_limit, seed, device=device, on_report=lambda route: judge.hear(Report(0, list(route)))
+        time_limit,
+        seed,
+        threads,
+        device,
+        on_report=lambda route: judge.hear(Report(0, list(route))),
     )
     solution = method.solve(instance, context)
     seconds = time.perf_counter() - context.started

@@ -19,7 +19,8 @@ from opbench.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CONFIG: Any = numba.config
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Counting references to a tuple of arrays at each call can cost more than the call's own work.
 _INNER_OPTIONS = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_rewrites": True}
 
@@ -36,12 +37,12 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL, so that threads and watchdogs keep running."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    users_folder = _CONFIG.CACHE_DIR
+    _CONFIG.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     with suppress(RuntimeError):  # no folder is writable: compile in every process instead
         dispatcher.enable_caching()
-    numba.config.CACHE_DIR = users_folder
+    _CONFIG.CACHE_DIR = users_folder
     return cast(Function, dispatcher)
 
 

@@ -120,7 +120,7 @@ def too_large(instance: Instance, most_vertices: int = MAX_MATRIX_VERTICES) -> s
 
 def _cheapest_ways(costs: Floats, origin: int, dead_end: int) -> Floats:
     """Bellman-Ford over the rows that changed. No way leads on from `dead_end`."""
-    ways = costs[origin].copy()
+    ways: Floats = costs[origin].copy()
     changed = np.ones(len(ways), dtype=bool)
     while True:
         changed[[origin, dead_end]] = False

@@ -58,7 +58,7 @@ def test_the_allowance_proves_true_optima_and_keeps_them(run):
 
 def test_one_hard_instance_does_not_take_the_allowance(run, monkeypatch):
     # Unlike bnc, milp is sure to find 40 vertices hard, and it needs no compiling.
-    monkeypatch.setattr(proving, "PROVER", "milp")
+    monkeypatch.setattr(proving, "SMALL_PROVER", "milp")
     monkeypatch.setattr(proving, "WORTHWHILE_GROWTH", 100)
     [hard] = opbench.generate("kool-dist", 40, count=1)
     [too_large] = opbench.generate("kool-dist", 200, count=1)

@@ -32,7 +32,7 @@ from opbench_solvers.search.recreate import (
     trim,
 )
 from opbench_solvers.search.shorten import shorten
-from opbench_solvers.search.state import Search, below, uniform
+from opbench_solvers.search.state import Search, below, uniform, variable
 
 LONGEST_STRING = 6
 MOST_STRINGS = 2.5  # one or two, and a third half as often
@@ -80,7 +80,7 @@ def step(search: Search, temperature: float, centre: int) -> None:
     if current_worth(search) > threshold - SHORTEN_WITHIN * leg_worth:
         shorten(search)
         if current_worth(search) > threshold - TRIM_WITHIN * leg_worth:
-            trim(search, np.int64(TRIM_SAMPLE))
+            trim(search, variable(TRIM_SAMPLE))
     keep_if_best(search)
     if current_worth(search) >= threshold:
         accept(search)
@@ -106,7 +106,7 @@ def _ruin(search: Search, centre: int) -> None:
         node = near[centre, place]
     if leap:
         _leap(search)
-    offer_sample(search, np.int64(DISTANT_OFFERS), centre)
+    offer_sample(search, variable(DISTANT_OFFERS), centre)
 
 
 @inlined

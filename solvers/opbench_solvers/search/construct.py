@@ -13,7 +13,7 @@ from opbench_solvers.search.recreate import (
     recreate,
 )
 from opbench_solvers.search.shorten import shorten
-from opbench_solvers.search.state import POOL_SIZE, Search, below, uniform
+from opbench_solvers.search.state import POOL_SIZE, Search, below, uniform, variable
 
 INSERTIONS_PER_ROUND = POOL_SIZE // 4
 
@@ -44,7 +44,7 @@ def fill(search: Search, from_anywhere: bool) -> bool:
             offer_neighbours(search, node, node)
     offer_sample(search, POOL_SIZE * from_anywhere, search.members[first])
     price, totals.price = totals.price, 0.0
-    recreate(search, len(search.nodes), search.graph.limit, np.int64(INSERTIONS_PER_ROUND))
+    recreate(search, len(search.nodes), search.graph.limit, variable(INSERTIONS_PER_ROUND))
     totals.price = price
     shorten(search)
     accept(search)

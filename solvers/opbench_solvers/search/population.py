@@ -19,7 +19,7 @@ from opbench_solvers.search.recreate import (
     worth,
 )
 from opbench_solvers.search.shorten import shorten, wake
-from opbench_solvers.search.state import Search, below, uniform
+from opbench_solvers.search.state import Search, below, uniform, variable
 
 CYCLES_WEIGHED = 100
 CHILDREN_BUILT = 6
@@ -122,11 +122,11 @@ def _repair(search: Search, assembly: Assembly) -> None:
             changed[count], count = node, count + 1
             wake(search, node)
     shorten(search)
-    trim(search, np.int64(REPAIR_SAMPLE))
+    trim(search, variable(REPAIR_SAMPLE))
     if totals.cost < search.graph.limit:
         empty_pool(search)
-        offer_sample(search, np.int64(REPAIR_SAMPLE), search.members[0])
-        recreate(search, np.int64(1), np.inf, len(search.nodes))
+        offer_sample(search, variable(REPAIR_SAMPLE), search.members[0])
+        recreate(search, variable(1), np.inf, len(search.nodes))
     for index in range(min(totals.edits, len(changed) - count)):
         changed[count], count = search.journal[index].second, count + 1
     shorten(search)

@@ -84,3 +84,9 @@ def uniform(totals: Records) -> float:
 @inlined
 def below(totals: Records, bound: float) -> int:
     return int(uniform(totals) * bound)
+
+
+@inlined
+def variable(constant: int) -> int:
+    """Hide that an argument is a constant, or numba compiles its callee once more for it."""
+    return constant + 0
