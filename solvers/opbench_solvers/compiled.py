@@ -22,7 +22,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Counting references to a tuple of arrays at each call can cost more than the call's own work.
-_INNER_OPTIONS = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_rewrites": True}
+_INNER_OPTIONS: dict[str, Any] = dict(
+    _OPTIONS, _nrt=False, no_cpython_wrapper=True, no_rewrites=True
+)
 
 
 def inner(function: Function) -> Function:

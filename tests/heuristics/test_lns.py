@@ -140,3 +140,23 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     folders = dict.fromkeys(["OPBENCH_CACHE", "HOME", "XDG_CACHE_HOME"], str(tmp_path / "blocked"))
     command = [sys.executable, tmp_path / "plain.py"]
     assert subprocess.check_output(command, env=os.environ | folders, text=True) == "2\n"
+
+
+def test_it_matches_brute_force_with_time_spent_at_the_vertices():
+    for seed in range(300):
+        plain = awkward_instance(seed)
+        visits = np.random.default_rng(seed).integers(0, 3, plain.n) * plain.budget / 10
+        instance = Instance(
+            prizes=plain.prizes,
+            costs=plain.costs + visits,
+            budget=plain.budget * 1.2 + visits.sum(),
+            start=plain.start,
+            end=plain.end,
+        )
+        assert solve(instance).prize == pytest.approx(brute_force(instance), rel=1e-9), seed
+
+
+def test_it_stops_by_itself_on_a_small_instance():
+    instance = awkward_instance(6)
+    route = Lns().solve(instance, Context(time_limit=np.inf)).route
+    assert check_route(instance, route).prize == pytest.approx(brute_force(instance))

@@ -1,7 +1,5 @@
 """First paths, varied enough that some of them lie in the right parts of the map."""
 
-import numpy as np
-
 from opbench.instance import Integers
 from opbench_solvers.compiled import kernel
 from opbench_solvers.search.path import accept, any_unvisited, insert, keep_if_best, load

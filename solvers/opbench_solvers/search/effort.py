@@ -1,9 +1,12 @@
 """How much searching is left, in seconds or, for a run that must repeat exactly, in steps."""
 
+import time
+
 from opbench import Context
 from opbench_solvers.search.state import Records
 
 SECONDS_PER_STEP = 3e-6  # a first guess, until there are steps to measure
+LONGEST_SECONDS = 1e9  # stands in for no limit
 # The time kept back for handing in the answer.
 SPARE_SHARE, MOST_SPARE_SECONDS = 0.03, 0.02
 
@@ -12,14 +15,13 @@ class Effort:
     def __init__(self, context: Context, iterations: int | None, totals: Records) -> None:
         self._context, self._iterations, self._totals = context, iterations, totals
         self._spare = min(SPARE_SHARE * context.time_limit, MOST_SPARE_SECONDS)
-        self._seconds = context.remaining()
-        self.total = iterations or self._seconds - self._spare
+        self._began = time.perf_counter()
+        self.total = iterations or min(context.remaining() - self._spare, LONGEST_SECONDS)
 
     def used(self) -> float:
-        remaining = self._context.remaining()
-        if remaining <= self._spare:
+        if self._context.remaining() <= self._spare:
             return self.total
-        return int(self._totals["steps"]) if self._iterations else self._seconds - remaining
+        return int(self._totals["steps"]) if self._iterations else time.perf_counter() - self._began
 
     def left(self) -> float:
         return max(0.0, self.total - self.used())

@@ -90,7 +90,29 @@ def _matrix_costs(form: PathForm) -> tuple[Costs, float, bool]:
     # A forbidden leg written as 1e20 would wipe out the digits of a running sum.
     cap = 4 * form.limit or 1.0
     matrix = np.minimum(form.costs, cap) if form.costs.max() > cap else form.costs
-    return Costs(matrix, np.empty((0, 4)), 0, 1.0), form.limit, form.instance.symmetric
+    limit, symmetric = form.limit, form.instance.symmetric
+    if limit and not symmetric:
+        matrix, limit, symmetric = _share_out_visits(matrix, limit, form.free_sink)
+    return Costs(matrix, np.empty((0, 4)), 0, 1.0), limit, symmetric
+
+
+def _share_out_visits(matrix: Floats, limit: float, free_sink: bool) -> tuple[Floats, float, bool]:
+    """Where time spent at the nodes is what makes costs one-way, move half of it to the way out.
+
+    Every path's cost changes by the same amount, and reversing a stretch becomes cheap again.
+    """
+    skew = matrix[:-1][:15] - matrix.T[:-1][:15]
+    shift = np.median(skew - skew[:, :1], axis=0) / 2
+    left_over = skew[:, :-1] - 2 * (shift[:-1] - shift[: len(skew), None])
+    if np.abs(left_over).sum() > 0.5 * np.abs(skew[:, :-1]).sum():
+        return matrix, limit, False
+    if free_sink:
+        shift[-1] = shift[:-1].min()
+    shared = matrix - shift
+    shared += shift[:, None]
+    shared[-1] = shared[:, -1]  # no path leaves the sink
+    symmetric = bool(np.abs(shared - shared.T).max() < 1e-14 * limit)
+    return shared, limit + shift[0] - shift[-1], symmetric
 
 
 def _point_costs(form: PathForm) -> tuple[Costs, float]:
@@ -142,6 +164,9 @@ def _choose_neighbours(
         chosen, chosen_costs = near[node], near_costs[node]
         _pick_nearest(others, away, chosen, chosen_costs)
         if symmetric and len(chosen) == NEAREST + OUTLYING:
+            for i in range(len(others)):
+                if others[i] == len(near) - 1:  # a free sink is near all, and would hide them all
+                    away[i] = np.inf
             _swap_in_outliers(costs, others, away, chosen, chosen_costs)
 
 
