@@ -91,7 +91,7 @@ def _write(folder: Path, findings: Findings, call: str, options: dict[str, Any])
     machine = describe_machine()
     hardware = " and ".join(machine[part] for part in ("processor", "gpu") if part in machine)
     arguments = "".join(f", {name}={value!r}" for name, value in options.items())
-    origin = [f"Run on one core of {hardware}, by:", Code(f"opbench.{call}{arguments})")]
+    origin = (f"Run on one core of {hardware}, by:", Code(f"opbench.{call}{arguments})"))
     sections = [*findings.sections, Section("Reproducing this", origin)]
     write_page(folder / "report.html", findings.title, sections)
     write_exports(folder, sections)

@@ -29,8 +29,8 @@ class _Attention(torch.autograd.Function):
         slopes: Tensor,
         closeness: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        # A clamp stands in for the softmax's maximum, which is slow on a CPU's short rows.
-        weights = (queries @ keys.mT).addcmul_(slopes, closeness).clamp_(-60, 30).exp_()
+        # The caller bounds the scores, which spares the softmax its maximum: slow on short rows.
+        weights = (queries @ keys.mT).addcmul_(slopes, closeness).clamp_(min=-60).exp_()
         weights.mul_(1 / weights.sum(3, keepdim=True))
         found, how_close = weights @ values, (weights * closeness).sum(3, keepdim=True)
         memory.save_for_backward(queries, keys, values, weights, closeness, found, how_close)

@@ -87,9 +87,9 @@ class _AttentionLayer(nn.Module):
         normal = self.before_attention(hidden)
         projected = self.project(normal).view(states, slots, 3, HEADS, -1)
         queries, keys, values = projected.permute(2, 0, 3, 1, 4).contiguous()
-        # A slope above zero also keeps the padding out.
-        slopes = (nn.functional.softplus(self.slope(normal)) + 0.02).mT[..., None].contiguous()
-        found, how_close = attend(queries / 4, keys, values, slopes, closeness)
+        # Bounded scores keep long training stable. A slope above zero keeps the padding out.
+        slopes = (6 * (self.slope(normal) - 2).sigmoid() + 0.02).mT[..., None].contiguous()
+        found, how_close = attend(queries.tanh(), keys.tanh(), values, slopes, closeness)
         gathered = [found.transpose(1, 2).flatten(2), how_close[..., 0].mT / 2]
         hidden = hidden + self.merge(torch.cat(gathered, 2))
         result: Tensor = hidden + self.feed_forward(hidden)

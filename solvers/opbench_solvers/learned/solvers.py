@@ -121,7 +121,7 @@ class PtrNet(Solver):
                 if name == "samples":
                     noise = torch.Generator(model.device).manual_seed(context.seed)
                     wave = max(1, NODES_PER_GROUP // 64 // start.order.shape[1])
-                    for rows in start.problem.repeat(count - 1).split(max(wave, len(forms))):
+                    for rows in torch.split(start.problem.repeat(count - 1), max(wave, len(forms))):
                         if len(rows):
                             decoder.roll_out(take(start, rows), noise)
                 elif name == "beam":

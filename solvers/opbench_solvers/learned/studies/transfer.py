@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
@@ -15,8 +16,10 @@ from opbench_solvers.learned.studies import measuring
 from opbench_solvers.learned.weights import SHIPPED, read_tensors
 
 SOLVERS = ("greedy", "ptrnet", "pqn", "ptrnet-attention", "pqn-attention")
-GENERATED = ("paper-20", "paper-50", "kool-dist-20", "kool-dist-50", "kool-dist-100")
-GENERATED += ("kool-unif-50", "kool-const-50")
+GENERATED = (
+    *("paper-20", "paper-50", "kool-dist-20", "kool-dist-50", "kool-dist-100"),
+    *("kool-unif-50", "kool-const-50"),
+)
 FAMILIES = ("clustered", "grid")
 PUBLISHED = ("tsiligirides", "chao", "oplib:max_n=100", "oplib:min_n=101:max_n=400")
 
@@ -96,6 +99,6 @@ def _curves(solver: str) -> Picture:
     losses.set(xlabel="Minutes of training", ylabel="Loss", ylim=(0, 1.5), xlim=(0, None))
     rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(90, 100))
     rewards.grid(False)
-    drawn = [line for line in lines if pd.notna(line.get_ydata()).any()]
+    drawn = [line for line in lines if np.isfinite(line.get_ydata()).any()]
     figure.legend(handles=drawn, loc="outside upper center", ncols=3)
     return Picture(f"curves-{solver}", f"{solver}. Dots mark the start of a stage.", figure)

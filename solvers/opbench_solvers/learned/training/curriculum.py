@@ -46,6 +46,17 @@ BROAD: Mix = (
     Strand(PLANAR, 15, 100, 70, varied=True),
     Strand(PLANAR, 100, 200, 6),
 )
+IRREGULAR: Mix = (
+    Strand(("paper",), 20, 20, 900),
+    Strand(("paper",), 8, 60, 30, varied=True),
+    Strand(("kool-dist",), 20, 20, 450),
+    Strand(("kool-dist",), 50, 50, 80),
+    Strand(("kool-dist",), 100, 100, 12),
+    Strand(PLANAR, 15, 100, 40, varied=True),
+    Strand(("clustered", "grid"), 40, 130, 45),
+    Strand(("clustered", "grid"), 130, 200, 5),
+)
+MIXES = {"small": SMALL, "broad": BROAD, "irregular": IRREGULAR}
 
 
 def single_family(family: str, sizes: Sequence[int]) -> Mix:

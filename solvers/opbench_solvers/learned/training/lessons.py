@@ -69,7 +69,7 @@ class Lessons:
         if number not in self._problems:
             plan = self.learner.plan
             seed = curriculum.training_seed(plan.seed, number)
-            forms = curriculum.draw(plan.mix, seed, plan.round_size)
+            forms = curriculum.draw(plan.strands, seed, plan.round_size)
             self._problems[number] = Problems.of(forms, self.learner.device)
         return self._problems[number]
 
@@ -79,7 +79,7 @@ class Lessons:
             return teacher.beam_ranks(self.learner.target_policy(problems), plan.learns_q)
         if self.label_folder is None:
             return teacher.search_ranks(problems, problems.start(), self.jobs)
-        key = sha256(repr((plan.mix, plan.round_size, seed)).encode()).hexdigest()[:16]
+        key = sha256(repr((plan.strands, plan.round_size, seed)).encode()).hexdigest()[:16]
         path = self.label_folder / f"{key}.safetensors"
         if path.exists():
             tensors, facts = read_tensors(path, self.learner.device)

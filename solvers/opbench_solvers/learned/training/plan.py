@@ -24,6 +24,7 @@ class Plan:
     minutes: float | None = None
     rounds: int | None = None
     seed: int = 0
+    mix: str | None = None
     family: str | None = None
     n: tuple[int, ...] = ()
     teacher: Teacher = "lns"
@@ -47,7 +48,11 @@ class Plan:
             raise InputError("returns are for a Q-function, and a pointer network has none")
         if self.teacher == "beam" and self.learns_q and self.returns == "teacher":
             raise InputError("the beam teacher labels whole routes only; add --returns rollout")
-        for strand in self.mix:
+        if self.mix is not None and self.mix not in curriculum.MIXES:
+            raise unknown_name("mix", self.mix, curriculum.MIXES)
+        if self.mix is not None and (self.family is not None or self.n):
+            raise InputError("give a mix, or a family and sizes, not both")
+        for strand in self.strands:
             Recipe(strand.families[0], strand.largest, 0, 0)
             if strand.largest > curriculum.LARGEST_N:
                 raise InputError(
@@ -55,10 +60,10 @@ class Plan:
                 )
 
     @property
-    def mix(self) -> curriculum.Mix:
+    def strands(self) -> curriculum.Mix:
         if self.family is not None or self.n:
             return curriculum.single_family(self.family or "paper", self.n or (20,))
-        return curriculum.SMALL if self.encoder == "lstm" else curriculum.BROAD
+        return curriculum.MIXES[self.mix or ("small" if self.encoder == "lstm" else "broad")]
 
     def progress(self, rounds: float, seconds: float) -> float:
         if self.rounds is not None:

@@ -131,7 +131,8 @@ class Run:
         number, before = len(log.curves), self.progress
         with_q = plan.learns_q and (plan.starts_from is not None or before >= POINTER_FIRST)
         started = lessons.clock() + lessons.borrowed_seconds - log.seconds
-        batches, losses = lessons.batches(number, with_q), []
+        batches = lessons.batches(number, with_q)
+        losses: list[torch.Tensor] = []
         for done, batch in enumerate(batches):
             log.seconds = lessons.clock() + lessons.borrowed_seconds - started
             progress = plan.progress(number + done / len(batches), log.seconds)
@@ -154,7 +155,7 @@ class Run:
     def _validate(self, with_q: bool) -> float:
         """The greedy routes' prize on instances kept out of training, in percent of `lns`'s."""
         share = VALIDATION_SHARE * min(1, self.plan.round_size)
-        forms = curriculum.draw(self.plan.mix, curriculum.VALIDATION_SEED, share)
+        forms = curriculum.draw(self.plan.strands, curriculum.VALIDATION_SEED, share)
         problems = Problems.of(forms, self.learner.device)
         start = problems.start()
         ranks = teacher.search_ranks(problems, start, self.lessons.jobs)
