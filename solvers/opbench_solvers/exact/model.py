@@ -59,6 +59,7 @@ class Incumbent:
     def __init__(self, form: PathForm, context: Context) -> None:
         self.form, self._context = form, context
         self.best: CheckedRoute = check_route(form.instance, form.instance.trivial_route)
+        context.report(self.best.route)  # a large model may take all the time to build
 
     def offer(self, path: Iterable[int] | Integers) -> bool:
         """Keep and report the path if it is an improvement. Returns whether it is feasible."""
