@@ -111,3 +111,10 @@ def test_ea4op_declines_with_a_reason(op_solver):
     op_solver()
     assert solver.unsupported(TOUR) is None
     assert "closed" in solver.unsupported(TOUR.replace(end=None))
+
+
+def test_ea4op_passes_on_why_the_program_failed(op_solver):
+    program = op_solver().with_name("op-solver")
+    program.write_text(f"#!{sys.executable} -S\nraise SystemExit('Assertion failed')\n")
+    with pytest.raises(RuntimeError, match="Assertion failed; build it with -DNDEBUG"):
+        load_solver("ea4op").solve(TOUR, Context())

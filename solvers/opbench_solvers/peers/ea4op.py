@@ -20,8 +20,8 @@ NATIVE_METRICS = ("euc_2d", "ceil_2d", "att", "geo")
 # The program sums costs in 32 bits, and starts from tours far over the budget.
 MOST_UNITS = 5 * 10**6
 MOST_PRIZE = 10**5
-# On fewer, the program aborts or never stops.
-FEWEST_VERTICES = 15
+# On fewer, the program never stops.
+FEWEST_VERTICES = 4
 
 
 @dataclass
@@ -67,6 +67,10 @@ def _run(folder: str, context: Context) -> bool:
         )
     except subprocess.TimeoutExpired:
         return False
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        hint = "; build it with -DNDEBUG" if "Assertion" in said else ""
+        raise RuntimeError(f"{PROGRAM} ended with code {error.returncode}: {said}{hint}") from None
     return True
 
 
