@@ -1,6 +1,6 @@
 """The rules that turn a policy's proposals into routes. None of them edits a route."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -103,6 +103,8 @@ class Decoder:
     def _step(
         self, states: States, proposals: Proposals, noise: torch.Generator | None
     ) -> tuple[States, Proposals]:
+        if self.uses_q and noise is None:
+            proposals = _comparable(proposals)
         if self.uses_q and self.looks_ahead:
             q_values, after, onward = self.policy.look_ahead(states, proposals)
             counts = proposals.valid.sum(1)
@@ -129,6 +131,13 @@ def top_per_group(scores: Tensor, groups: Tensor, count: int) -> Tensor:
     groups, within = groups[order].sort(stable=True)
     rank = torch.arange(len(groups), device=groups.device) - torch.searchsorted(groups, groups)
     return order[within][rank < count]
+
+
+def _comparable(proposals: Proposals) -> Proposals:
+    """Values of different parts of a large problem do not compare, so there the pointer decides."""
+    likelihoods = proposals.log_probabilities.clone()
+    likelihoods[:, 1:].masked_fill_(~proposals.whole[:, None], -torch.inf)
+    return replace(proposals, log_probabilities=likelihoods)
 
 
 def _by_q(q_values: Tensor, proposals: Proposals) -> Tensor:

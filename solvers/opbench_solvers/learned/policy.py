@@ -38,6 +38,7 @@ class Proposals:
     value: Tensor
     trust: Tensor
     prize_unit: Tensor
+    whole: Tensor
 
     @property
     def valid(self) -> Tensor:
@@ -90,6 +91,7 @@ class Policy:
             value=output.value * view.prize_unit,
             trust=output.trust,
             prize_unit=view.prize_unit,
+            whole=view.whole,
         )
 
     def look_ahead(self, states: States, proposals: Proposals) -> tuple[Tensor, States, Proposals]:

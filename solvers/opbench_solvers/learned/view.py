@@ -8,7 +8,7 @@ from torch import Tensor
 from opbench_solvers.learned.states import OPEN, Problems, States
 
 CURRENT, SINK, FIRST = 0, 1, 2
-MOST_SLOTS = 256
+MOST_SLOTS = 208
 TINY = 1e-300
 UNAFFORDABLE = 1.5
 
@@ -29,6 +29,8 @@ class View:
     prizes: Tensor
     """In units of `prize_unit`, the mean prize of the open nodes."""
     prize_unit: Tensor
+    whole: Tensor
+    """Whether every open node in reach has a slot."""
 
 
 def distances_in_reach(problems: Problems, states: States) -> Tensor:
@@ -70,6 +72,7 @@ def observe(problems: Problems, states: States, distances: Tensor, slots: int) -
         home=(home / budget).float().clamp_(max=UNAFFORDABLE),
         prizes=(prizes / prize_unit[:, None]).float(),
         prize_unit=prize_unit.float(),
+        whole=shown == 1,
     )
 
 

@@ -12,7 +12,7 @@ from opbench.instance import Instance
 from opbench_solvers.path_form import PathForm
 
 VALIDATION_SEED = 1_999_999
-LARGEST_N = 250
+LARGEST_N = 200
 PLANAR = ("kool-unif", "kool-const", "kool-dist", "clustered", "grid")
 
 

@@ -14,7 +14,7 @@ from opbench_solvers.path_form import SOURCE
 
 SHORTENED_SHARE = 0.15
 # Few distinct shapes, because the CPU's half-precision kernels are compiled for each.
-BATCH_SLOTS = (7, 10, 12, 14, 16, 19, 22, 26, 32, 40, 48, 54, 64, 80, 96, 104, 128, 160, 208, 256)
+BATCH_SLOTS = (7, 10, 12, 14, 16, 19, 22, 26, 32, 40, 48, 54, 64, 80, 96, 104, 128, 160, 208)
 
 
 @dataclass(frozen=True)
