@@ -160,3 +160,12 @@ def test_it_stops_by_itself_on_a_small_instance():
     instance = awkward_instance(6)
     route = Lns().solve(instance, Context(time_limit=np.inf)).route
     assert check_route(instance, route).prize == pytest.approx(brute_force(instance))
+
+
+@pytest.mark.parametrize(
+    ("family", "k"), [("kool-unif", 14), ("kool-unif", 145), ("kool-dist", 31)]
+)
+def test_a_little_more_prize_beats_a_lot_of_slack(family, k):
+    instance = generate(family, 20, count=k + 1, seed=1_000_021)[k]
+    proof = load_solver("bnc:heuristic=false").solve(instance, Context(time_limit=600))
+    assert solve(instance, 20_000).prize == pytest.approx(proof.bound)

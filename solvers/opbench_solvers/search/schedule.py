@@ -61,6 +61,10 @@ class Schedule:
             else:
                 self._resume_best()
                 self._anneal(effort.total, HOT, COLD)
+        # A prize too small to pay for its detour still counts, where there is room for it.
+        self._resume_best()
+        fill(self._search, True)
+        self._goes_on(math.inf)
 
     def _settled(self) -> bool:
         """Whether the search has long stopped finding anything, for a problem of this size."""
@@ -83,8 +87,9 @@ class Schedule:
         totals["price"], totals["slack_share"] = sorted(prices)[members // 2], 0.35
         self._breed(population, begin + span * POLISH_FROM)
         self._resume_best()
-        totals["slack_share"] = 0.5
+        totals["slack_share"] = 0.0  # a reward for slack would hide the best filling of the budget
         self._anneal(self._effort.used() + span * (1 - POLISH_FROM), WARM, COLD)
+        totals["slack_share"] = 0.5
 
     def _breed(self, population: Population, until: float) -> None:
         """Mate in rounds, culling the worst as effort runs out or children stop winning."""
