@@ -53,8 +53,10 @@ def _method(results: pd.DataFrame) -> str:
         "paper, H = 128, λ = n/2, the learning rate is 0.001, and each episode ends with one "
         "update: by (22) for the pointer, against the optimal route, and by (21) for the "
         "Q-function, with replay and a target network. PQN's pointer is Ptr-Net itself, so any "
-        "difference is the Q-function's doing. These verdicts concern this short training on one "
-        "graph. The row “shipped pqn” shows what long training on many graphs does."
+        "difference is the Q-function's doing. The paper does not say what (22) imitates; here it "
+        "is the optimum, which the pointer can simply memorise, so the unseen graph is the fairer "
+        "test. These verdicts concern this short training on one graph. The row “shipped pqn” "
+        "shows what long training on many graphs does."
     )
 
 

@@ -1,0 +1,44 @@
+import math
+
+import pytest
+import torch
+
+import opbench
+from opbench import Context, check_route
+from opbench.registry import load_solver
+from truth import awkward_instance
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@pytest.mark.parametrize(
+    "solver",
+    ["ptrnet:samples=8", "pqn:lookahead=2", "pqn-attention:beam=4", "pqn-attention:half=true"],
+)
+def test_the_gpu_collects_what_the_cpu_does(solver):
+    instances = opbench.generate("kool-dist", 20, 100) + opbench.generate("paper", 20, 100)
+    awkward = [awkward_instance(seed) for seed in range(100)]
+    totals = {}
+    for device in ("cpu", "cuda"):
+        solutions = load_solver(solver).solve_batch(
+            instances + awkward, Context(math.inf, 0, 1, device)
+        )
+        checked = [
+            check_route(i, s.route) for i, s in zip(instances + awkward, solutions, strict=True)
+        ]
+        totals[device] = sum(route.prize for route in checked[: len(instances)])
+    assert totals["cuda"] == pytest.approx(totals["cpu"], rel=0.01)
+
+
+@pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
+@pytest.mark.parametrize("options", [{}, {"teacher": "beam", "returns": "rollout"}])
+def test_training_on_the_gpu_resumes_and_its_weights_run_on_the_cpu(tmp_path, solver, options):
+    settings = {"rounds": 4, "n": 10, "device": "cuda", "progress": False, **options}
+    assert opbench.train(solver, tmp_path, time_limit=1e-6, **settings).progress == 0.25
+    state = opbench.train(solver, tmp_path, **settings)
+    assert state.progress == 1
+    assert math.isfinite(state.figures["q_loss"])
+    [instance] = opbench.generate(count=1)
+    trained = load_solver(f"{solver}:weights={state.weights}")
+    assert check_route(instance, trained.solve(instance, Context(device="cpu")).route).prize > 0
+    assert torch.cuda.get_device_name() in trained.provenance()["training_hardware"]

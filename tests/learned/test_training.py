@@ -1,0 +1,161 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+
+import opbench
+from opbench import Context, InputError, check_route
+from opbench.registry import load_solver
+from opbench_solvers.learned.policy import Policy
+from opbench_solvers.learned.states import OPEN, Problems, take
+from opbench_solvers.learned.training import curriculum, teacher
+from opbench_solvers.learned.training.examples import batches, cut_routes
+from opbench_solvers.learned.weights import SHIPPED, new_network, read_tensors
+from opbench_solvers.path_form import PathForm
+from truth import awkward_instance
+
+CPU = torch.device("cpu")
+TINY = {"n": 10, "round_size": 0.01, "jobs": 1, "device": "cpu", "progress": False}
+ONWARD = f"pqn:weights={SHIPPED / 'ptrnet.safetensors'}"
+
+
+def weights(state):
+    return read_tensors(state.weights, CPU)[0]
+
+
+def same(first, second):
+    return all(torch.equal(tensor, second[name]) for name, tensor in first.items())
+
+
+@pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
+def test_training_in_slices_ends_where_an_unbroken_run_does(tmp_path, solver):
+    unbroken = opbench.train(solver, tmp_path / "unbroken", rounds=4, **TINY)
+    slices = [
+        opbench.train(solver, tmp_path / "sliced", rounds=4, time_limit=1e-6, **TINY)
+        for _ in range(4)
+    ]
+    assert [state.progress for state in slices] == [0.25, 0.5, 0.75, 1]
+    assert same(weights(unbroken), weights(slices[-1]))
+    assert unbroken.figures == slices[-1].figures
+
+
+def test_the_seed_matters_and_shared_labels_do_not(tmp_path):
+    def run(name, **options):
+        return weights(opbench.train("ptrnet", tmp_path / name, rounds=1, **TINY, **options))
+
+    plain = run("plain")
+    assert same(plain, run("writes", labels=tmp_path / "labels"))
+    assert same(plain, run("reads", labels=tmp_path / "labels"))
+    assert not same(plain, run("other", seed=1))
+
+
+def test_training_learns_and_its_weights_solve(tmp_path):
+    state = opbench.train("ptrnet", tmp_path, rounds=6, **TINY | {"round_size": 0.1})
+    curves = pd.read_csv(tmp_path / "curves.csv")
+    assert curves["pointer_loss"].iloc[-1] < 0.7 * curves["pointer_loss"].iloc[0]
+    assert curves["reward_percent"].iloc[-1] > 90
+    [instance] = opbench.generate(count=1)
+    solution = load_solver(f"ptrnet:weights={state.weights}").solve(instance, Context())
+    assert len(check_route(instance, solution.route).route) > 5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"returns": "one-step"}, {"returns": "rollout"}, {"returns": "rollout", "teacher": "beam"}],
+)
+def test_other_targets_train_the_q_function(tmp_path, options):
+    state = opbench.train(ONWARD, tmp_path, rounds=1, **TINY, **options)
+    assert state.figures["q_loss"] > 0
+    assert state.figures["reward_percent"] > 85
+
+
+def test_a_time_budget_ends_the_run(tmp_path):
+    state = opbench.train("ptrnet", tmp_path, minutes=0.005, **TINY)
+    assert state.progress == 1
+    assert state.seconds >= 0.3
+
+
+def test_every_example_is_a_route_that_fits_its_state():
+    instances = [awkward_instance(seed) for seed in range(90)] + opbench.generate(
+        "kool-dist", 20, 9
+    )
+    problems = Problems.of([PathForm.of(instance) for instance in instances], CPU)
+    ranks = teacher.search_ranks(problems, problems.start(), jobs=2)
+    examples = cut_routes(problems, ranks, torch.Generator().manual_seed(0))
+    assert len(examples.problem) == (ranks > 0).sum()
+    assert (examples.sink == 0).any()  # reversed
+    for row in range(len(examples.problem)):
+        example = take(examples, row)
+        stops = example.ranks.argsort()[-int(example.ranks.max()) :]
+        path = [int(example.current), *stops.tolist(), int(example.sink)]
+        assert (example.order[stops] == OPEN).all()
+        costs = problems.forms[example.problem].costs
+        assert costs[path[:-1], path[1:]].sum() <= float(example.left) * (1 + 1e-9) + 1e-300
+
+
+def test_batches_hold_every_example():
+    forms = curriculum.draw(curriculum.SMALL, curriculum.VALIDATION_SEED, share=0.01)
+    problems, rng = Problems.of(forms, CPU), torch.Generator().manual_seed(0)
+    examples = cut_routes(problems, teacher.search_ranks(problems, problems.start(), 1), rng)
+    rows = torch.cat([batch.rows for batch in batches(problems, examples, 1024, rng)])
+    assert rows.unique().tolist() == list(range(len(examples.problem)))
+
+
+def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
+    instance = opbench.Instance(
+        prizes=[0, 1, 1, 1, 1], coordinates=[[x, 0] for x in (0, 1, 2, 3, 9)], budget=6, end=0
+    )
+    problems = Problems.of([PathForm.of(instance)] * 2, CPU)
+    policy = Policy(new_network("lstm", 0), problems, lam=torch.tensor([2, 5]))
+    proposals = policy.propose(problems.start())
+    two, every = (
+        row[valid].tolist() for row, valid in zip(proposals.nodes, proposals.valid, strict=True)
+    )
+    assert sorted(every) == [1, 2, 3]
+    assert two == every[:2]
+    assert proposals.log_probabilities[1].exp().sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("solver", "options", "message"),
+    [
+        ("greedy", {}, "does not learn"),
+        ("pqn", {"minutes": 0}, "minutes is 0"),
+        ("pqn", {"minutes": 1, "rounds": 1}, "not both"),
+        ("pqn", {"family": "papr"}, "did you mean 'paper'"),
+        ("pqn", {"n": 1000}, "at most 200"),
+        ("pqn", {"minuts": 1}, "did you mean 'minutes'"),
+        ("pqn", {"returns": "rolout"}, "did you mean 'rollout'"),
+        ("ptrnet", {"returns": "rollout"}, "has none"),
+    ],
+)
+def test_mistakes_are_named_before_any_file_is_made(tmp_path, solver, options, message):
+    with pytest.raises(InputError, match=message):
+        opbench.train(solver, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_no_folder_is_overwritten(tmp_path):
+    state = opbench.train("ptrnet", tmp_path / "run", rounds=1, **TINY)
+    before = state.weights.read_bytes()
+    with pytest.raises(InputError, match="seed = 0, not 1"):
+        opbench.train("ptrnet", tmp_path / "run", rounds=1, seed=1, **TINY)
+    with pytest.raises(InputError, match="holds other files"):
+        opbench.train("ptrnet", tmp_path, rounds=1, **TINY)
+    assert state.weights.read_bytes() == before
+
+
+def test_the_command_trains_without_ortools_or_pulp(tmp_path):
+    program = (
+        "import sys; sys.modules.update(ortools=None, pulp=None, highspy=None); "
+        "from opbench.cli import main; main()"
+    )
+    arguments = f"train pqn --out {tmp_path} --rounds 2 --n 8,9 --round-size 0.01 --time-limit 1e-6"
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments.split()], capture_output=True, text=True
+    )
+    assert done.stdout.strip() == str(tmp_path / "weights.safetensors"), done.stderr
+    assert "pointer_loss" in done.stderr
+    assert "Paused at 50%" in done.stderr
