@@ -20,6 +20,8 @@ FIRST_MEMBERS, MOST_MEMBERS, GROWTH = 12, 400, 3
 # The points of an epoch at which breeding takes over from annealing, and polishing from breeding.
 BREED_FROM, POLISH_FROM = 0.4, 0.96
 HOT, WARM, COLD = 0.5, 0.12, 0.05
+FEWEST_AFFORDABLE, RACE_ENTRANTS = 3, 3
+SHORT_PATH = 40
 MOST_STEPS_PER_CALL = 1_000
 
 
@@ -48,15 +50,16 @@ class Schedule:
 
     def run(self) -> None:
         self._start_afresh()
+        if self._effort.left() <= FEWEST_AFFORDABLE * self._effort_per_member():
+            self._race()
         members = FIRST_MEMBERS
         while self._goes_on(math.inf) and not self._settled():
-            effort = self._effort
-            per_member = STEPS_PER_MEMBER_NODE * (self._length() + 10) * effort.per_step()
+            effort, per_member = self._effort, self._effort_per_member()
             affordable = effort.left() / per_member
             if affordable > (GROWTH + 2) * members or affordable > 2 * MOST_MEMBERS:
                 self._epoch(members, members * per_member)
                 members = min(GROWTH * members, MOST_MEMBERS)
-            elif affordable > 3:
+            elif affordable > FEWEST_AFFORDABLE:
                 self._epoch(min(int(affordable) + 2, MOST_MEMBERS), effort.left())
             else:
                 self._resume_best()
@@ -66,6 +69,18 @@ class Schedule:
         fill(self._search, True)
         self._goes_on(math.inf)
 
+    def _effort_per_member(self) -> float:
+        return STEPS_PER_MEMBER_NODE * (self._length() + 10) * self._effort.per_step()
+
+    def _race(self) -> None:
+        """With too little effort for a population, give half of it to choosing where to search."""
+        begin, span = self._effort.used(), self._effort.left() / 2
+        for entrant in range(1, RACE_ENTRANTS + 1):
+            self._anneal(begin + span * entrant / RACE_ENTRANTS, 1.5 * HOT, WARM)
+            if entrant == RACE_ENTRANTS or not self._goes_on(math.inf):
+                break
+            self._start_afresh()
+
     def _settled(self) -> bool:
         """Whether the search has long stopped finding anything, for a problem of this size."""
         steps = int(self._totals["steps"])
@@ -74,17 +89,20 @@ class Schedule:
     def _epoch(self, members: int, span: float) -> None:
         begin, totals = self._effort.used(), self._totals
         population, prices = new_population(members, self._size), []
+        # A short path is like a knapsack, which a large reward for slack leaves poorly filled.
+        short = self._length() < SHORT_PATH
         for member in range(members):
             if not self._goes_on(math.inf):
                 return
             self._start_afresh()
             # No one setting suits every map, so the members differ in theirs.
-            totals["slack_share"] = self._rng.uniform(0.15, 0.85)
+            totals["slack_share"] = self._rng.uniform(*((0.0, 0.6) if short else (0.15, 0.85)))
             hot = HOT * 2 ** self._rng.uniform(-1, 1)
             self._anneal(begin + span * BREED_FROM * (member + 1) / members, hot, WARM)
             enrol(self._search, population, member)
             prices.append(totals["price"])
-        totals["price"], totals["slack_share"] = sorted(prices)[members // 2], 0.35
+        totals["price"] = sorted(prices)[members // 2]
+        totals["slack_share"] = self._rng.uniform(0.0, 0.4) if short else 0.35
         self._breed(population, begin + span * POLISH_FROM)
         self._resume_best()
         totals["slack_share"] = 0.0  # a reward for slack would hide the best filling of the budget
