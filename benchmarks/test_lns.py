@@ -61,7 +61,7 @@ def test_the_classic_values(benchmark, runs):
     assert reached == 89
 
 
-@pytest.mark.parametrize(("dataset", "count"), [("kool-dist-100", 200), ("oplib:max_n=1100", 40)])
+@pytest.mark.parametrize(("dataset", "count"), [("kool-dist-100", 400), ("oplib:max_n=1100", 40)])
 def test_a_fiftieth_of_ea4ops_time(benchmark, runs, dataset, count):
     """Each instance's limit follows from EA4OP's time on it, so this drives the solvers itself."""
     instances = sample(dataset, count)
@@ -70,8 +70,10 @@ def test_a_fiftieth_of_ea4ops_time(benchmark, runs, dataset, count):
         pytest.skip(reason)
     lns.setup(opbench.Context())
 
-    def race(instance):
-        theirs = ea4op.solve(instance, opbench.Context(time_limit=3600))
+    # One solver after the other, so that neither starts on caches that the other has emptied.
+    answers = [ea4op.solve(instance, opbench.Context(time_limit=3600)) for instance in instances]
+
+    def race(instance, theirs):
         fresh = instance.replace()  # with no matrix left over from the peer
         began = time.perf_counter()
         ours = lns.solve(fresh, opbench.Context(time_limit=theirs.seconds / 50))
@@ -80,7 +82,9 @@ def test_a_fiftieth_of_ea4ops_time(benchmark, runs, dataset, count):
         return instance.name, *prizes, theirs.seconds, seconds
 
     columns = ["instance", "ea4op", "lns", "ea4op_seconds", "lns_seconds"]
-    rows = pd.DataFrame(benchmark.pedantic(lambda: list(map(race, instances))), columns=columns)
+    rows = pd.DataFrame(
+        benchmark.pedantic(lambda: list(map(race, instances, answers))), columns=columns
+    )
     runs.mkdir(parents=True, exist_ok=True)
     rows.to_csv(runs / f"fiftieth-{dataset.partition(':')[0]}.csv", index=False)
     means, lead = rows.mean(numeric_only=True), 100 * (rows["lns"] / rows["ea4op"] - 1)
