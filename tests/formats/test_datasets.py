@@ -114,6 +114,7 @@ def test_a_local_copy_gives_every_published_instance_its_reference(empty_cache):
         for row in csv.DictReader(shared("data", table).read_text().splitlines()):
             kind = "optimal" if row["status"] == "optimal" else "best_known"
             listed[row["instance"]] = (float(row["best_known"]), kind)
+    listed["pa561-gen1-50"] = (356, "best_known")  # reported optimal, but a route scores 357
     instances = [i for name in ("oplib", "tsiligirides", "chao") for i in load_dataset(name)]
     references = {i.name: find_reference(i.replace(name="other")) for i in instances}
     assert {name: (r.value, r.kind) for name, r in references.items()} == listed
