@@ -61,8 +61,8 @@ class Policy:
     def propose(self, states: States) -> Proposals:
         at_once = max(1, 16 * PAIRS_PER_CALL[states.order.device.type] // states.order.shape[1])
         if len(states) > at_once:
-            rows = torch.arange(len(states), device=states.order.device)
-            return stack([self.propose(take(states, some)) for some in torch.split(rows, at_once)])
+            parts_of = torch.split(torch.arange(len(states), device=states.order.device), at_once)
+            return stack([self.propose(take(states, some)) for some in parts_of])
         distances = distances_in_reach(self.problems, states)
         width = min(int(self.lam.max()), MOST_SLOTS)
         needed, by_size = slots_needed(distances).sort(descending=True, stable=True)
