@@ -79,8 +79,8 @@ def interval(values: ArrayLike) -> tuple[float, float, float]:
 
 def with_interval(values: ArrayLike, digits: int = 2) -> str:
     mean, low, high = interval(values)
-    limits = "" if math.isnan(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
-    return f"{mean:.{digits}f}{limits}"
+    limits = "" if math.isnan(low) else f" ({low:z.{digits}f} to {high:z.{digits}f})"
+    return f"{mean:z.{digits}f}{limits}"
 
 
 def verdict(differences: ArrayLike) -> str:
