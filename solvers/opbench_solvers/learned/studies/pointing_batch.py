@@ -110,6 +110,8 @@ def _blocks(rows: pd.DataFrame) -> list[Block]:
         axes.set(xlabel="λ", ylabel=title, xticks=lambdas)
         if column == "milliseconds":
             axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.tick_params(which="minor", labelleft=False)
         caption = "Quality." if column == "gap_percent" else "Processor time; deep rows in batches."
         blocks.append(Picture(f"{column}-{n}", caption, figure))
     return blocks

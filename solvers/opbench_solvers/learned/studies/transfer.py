@@ -76,7 +76,7 @@ def _table(results: pd.DataFrame) -> Table:
 def _heatmap(results: pd.DataFrame) -> Picture:
     gaps = results.pivot_table("gap_percent", "dataset", "solver", sort=False)
     figure, axes = new_figure(height=4.6)
-    sns.heatmap(gaps, annot=True, fmt=".1f", cmap="Blues", vmin=0, cbar=False, ax=axes)
+    sns.heatmap(gaps, annot=True, fmt="z.1f", cmap="Blues", vmin=0, cbar=False, ax=axes)
     axes.set(xlabel="", ylabel="")
     return Picture("transfer", "Mean gap in percent; paler is better.", figure)
 
@@ -89,6 +89,9 @@ def _curves(solver: str) -> Picture:
     for stage in facts["stages"]:
         points = pd.DataFrame(stage["curves"], dtype=float)
         points.index = pd.Index((begun + points["seconds"]) / 60)
+        # The clock may end a stage a few batches into a round, whose losses then mean little.
+        cut_short = points["examples"] < points["examples"].median() / 4
+        points.loc[cut_short, ["pointer_loss", "q_loss"]] = np.nan
         lines = [
             *losses.plot(points["pointer_loss"], color=COLOURS[0], label="pointer's loss"),
             *losses.plot(points["q_loss"], color=COLOURS[1], label="Q's loss"),
