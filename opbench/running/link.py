@@ -19,6 +19,9 @@ THREAD_VARIABLES = (
     "NUMEXPR_NUM_THREADS",
     "RAYON_NUM_THREADS",
 )
+# glibc raises these as a process frees large blocks. Until then every large temporary array is
+# paged in anew, so a solver's speed would depend on what ran before. They start at their ceilings.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 WATCH_SECONDS = 0.05
 OUTPUT_BYTES = 1 << 15
 
@@ -41,7 +44,7 @@ class Link:
     def __init__(
         self, settings: Settings, cores: set[int] | None, stopping: Callable[[], bool]
     ) -> None:
-        environment = dict.fromkeys(THREAD_VARIABLES, str(settings.threads))
+        environment = dict.fromkeys(THREAD_VARIABLES, str(settings.threads)) | ALLOCATOR
         self._process = GuardedProcess({**environment, "PYTHONHASHSEED": "0"}, cores)
         self._memory_limit, self._stopping = settings.memory_limit, stopping
         self._received = bytearray()

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import os
 import random
+import resource
 import signal
 import subprocess
 import sys
@@ -266,3 +267,14 @@ class Works(Solver):
     def solve(self, instance, context):
         sum(range(self.steps))
         return Solution([instance.start])
+
+
+class Churner(Solver):
+    """Makes and drops 2 MB of temporary arrays 200 times, and gives its page faults as a bound."""
+
+    def solve(self, instance, context):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(200):
+            arrays = [np.ones(MEGABYTE // 16) for _ in range(4)]
+            del arrays
+        return Solution([0], bound=resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)

@@ -196,3 +196,9 @@ def test_a_crash_in_a_batch_costs_one_row(run):
     assert sizes.to_dict() == {"a": 2, "b": 2, "c": 1, "d": 1, "e": 2, "f": 2}
     assert set(batched["timing"]) == {"batched"}
     assert set(rows.loc["single", "timing"]) == {"measured"}
+
+
+@linux_only
+def test_a_fresh_worker_does_not_page_in_every_temporary_array_anew(run):
+    [faults] = run(plugin("Churner"), line("any"))["bound"]
+    assert faults < 5_000  # of 100,000 pages
