@@ -71,6 +71,17 @@ CASES = [
         "The direct leg to the end may be over budget; instance.trivial_route has a way there.",
     ),
     Case(
+        "detour that saves",
+        Instance(
+            prizes=[0, 9, 2, 1],
+            coordinates=np.array([[0, 0], [2.8, 0], [1.4, 0], [0, FAR]]),
+            metric="euc_2d",
+            budget=6,
+            end=0,
+        ),
+        "Where distances are rounded, as in OPLib, inserting a vertex can make a route cheaper.",
+    ),
+    Case(
         "way home already visited",
         Instance(
             prizes=[0, 1, 9],

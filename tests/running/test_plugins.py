@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -159,3 +160,22 @@ def test_check_solver_notices_feasible_routes_that_lose_something():
 @pytest.mark.parametrize(("solver", "code"), [("greedy", 0), (plugin("Declines"), 1)])
 def test_check_solver_exits_by_its_result(solver, code):
     assert CliRunner().invoke(cli, ["check-solver", solver]).exit_code == code
+
+
+class Inserter(opbench.Solver):
+    """Inserts by prize per added cost, and takes a ratio of -1 for the worst that there is."""
+
+    def unsupported(self, instance):
+        return None if instance.metric == "euc_2d" else "not rounded"
+
+    def solve(self, instance, context):
+        costs, route = instance.costs, [0, 1]
+        added = costs[0, 2:] + costs[2:, 1] - costs[0, 1]
+        fits = 2 * costs[0, 1] + added <= instance.budget
+        route.insert(1, 2 + np.where(fits, instance.prizes[2:] / added, -1).argmax())
+        return opbench.Solution(route)
+
+
+def test_check_solver_finds_a_solver_that_trusts_rounded_distances():
+    with pytest.raises(AssertionError, match=r"detour that saves: .* over the budget"):
+        opbench.check_solver(Inserter())
