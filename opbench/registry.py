@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import re
 import sys
+from functools import cache
 from importlib import util
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -42,8 +43,7 @@ def parse_spec(text: str) -> SolverSpec:
         raise InputError(f"solver {text!r} must name its class, as in {head}:MySolver")
     if path:
         raise InputError(f"solver {text!r}: write parameters as name=value, as in pqn:lam=5")
-    if head not in registered_solvers():
-        raise unknown_name("solver", head, registered_solvers())
+    _entry_point(head)
     return SolverSpec(head, None, parameters)
 
 
@@ -64,6 +64,15 @@ def registered_solvers() -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group="opbench.solvers")}
 
 
+@cache
+def _entry_point(name: str) -> EntryPoint:
+    """Scanning the installed packages takes longer than a quick solve. A miss is not kept."""
+    points = registered_solvers()
+    if name not in points:
+        raise unknown_name("solver", name, points)
+    return points[name]
+
+
 def list_solvers() -> dict[str, str]:
     """Each installed solver's summary and parameters, or the reason why it does not load."""
     summaries = {}
@@ -76,7 +85,7 @@ def list_solvers() -> dict[str, str]:
         summary = (inspect.getdoc(solver_class) or "").partition("\n")[0]
         defaults = ", ".join(
             field.name if field.default is dataclasses.MISSING else f"{field.name}={field.default}"
-            for field in _fields(solver_class)
+            for field in parameter_fields(solver_class)
         )
         summaries[name] = f"{summary} ({defaults})" if defaults else summary
     return summaries
@@ -85,7 +94,7 @@ def list_solvers() -> dict[str, str]:
 def _load_class(spec: SolverSpec) -> type[Solver]:
     try:
         if spec.file is None:
-            found = registered_solvers()[spec.name].load()
+            found = _entry_point(spec.name).load()
         else:
             found = getattr(_import_file(spec.file), spec.name, None)
     except (Exception, SystemExit) as error:
@@ -117,10 +126,10 @@ def _import_file(file: Path) -> object:
     return sys.modules[name]
 
 
-def _fields(solver_class: type) -> list[dataclasses.Field[Any]]:
-    if not dataclasses.is_dataclass(solver_class):
-        return []
-    return [field for field in dataclasses.fields(solver_class) if field.init]
+def parameter_fields(solver: object) -> list[dataclasses.Field[Any]]:
+    """Of a solver or of its class."""
+    fields = dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ()
+    return [field for field in fields if field.init]
 
 
 def _parameter_types(solver_class: type) -> dict[str, Any]:
@@ -128,7 +137,7 @@ def _parameter_types(solver_class: type) -> dict[str, Any]:
         hints = get_type_hints(solver_class)
     except NameError:  # an annotation that only the type checker can resolve
         hints = {}
-    return {f.name: hints.get(f.name, type(f.default)) for f in _fields(solver_class)}
+    return {f.name: hints.get(f.name, type(f.default)) for f in parameter_fields(solver_class)}
 
 
 def _convert(name: str, text: str, hint: Any) -> object:

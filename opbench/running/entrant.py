@@ -1,6 +1,5 @@
 """A solver as the user gave it, in a form that reaches any worker. Only workers import it."""
 
-import dataclasses
 import pickle
 import re
 import sys
@@ -8,12 +7,11 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 
 from opbench.errors import InputError, SolverImportError
-from opbench.registry import load_solver, parse_spec
+from opbench.registry import load_solver, parameter_fields, parse_spec
 from opbench.running.sources import imported_sources
 from opbench.solver import Solver
 
@@ -83,11 +81,6 @@ def _entrant(given: object, name: str | None = None) -> Entrant:
     if not isinstance(given, Solver):
         raise InputError(f"a solver must be a name or an opbench.Solver, not {given!r}")
     return Entrant(name or _label(given), pickled=_pickled(given))
-
-
-def parameter_fields(solver: object) -> list["dataclasses.Field[Any]"]:
-    fields = dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ()
-    return [parameter for parameter in fields if parameter.init]
 
 
 def _label(solver: Solver) -> str:

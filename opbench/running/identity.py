@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from opbench.registry import registered_solvers
-from opbench.running.entrant import Entrant, parameter_fields
+from opbench.registry import parameter_fields, registered_solvers
+from opbench.running.entrant import Entrant
 from opbench.running.sources import imported_sources
 from opbench.solver import Solver
 

@@ -16,7 +16,7 @@ from opbench.route import check_route, exceeds
 from opbench.running.cell import Settings
 from opbench.running.judge import Judge
 from opbench.running.protocol import Answer, Report
-from opbench.solver import Context
+from opbench.solver import Context, Solver
 from opbench.solving.itinerary import Itinerary, make_itinerary
 
 
@@ -40,7 +40,7 @@ class Result:
 
 def solve(
     problem: Instance | Places | Location,
-    solver: str = "lns",
+    solver: str | Solver = "lns",
     *,
     time_limit: float = 1.0,
     seed: int = 0,
@@ -54,10 +54,13 @@ def solve(
         places = numbered_places(adjusted(problem, options))
     else:
         places = problem if isinstance(problem, Places) else read_places(problem, **options)
-    instance, method = places.instance, load_solver(solver)
+    instance, name = places.instance, solver if isinstance(solver, str) else type(solver).__name__
+    method = load_solver(solver) if isinstance(solver, str) else solver
+    if not isinstance(method, Solver):
+        raise InputError(f"a solver must be a name or an opbench.Solver object, not {solver!r}")
     method.setup(Context(seed=seed, threads=threads, device=device))
     if reason := method.unsupported(instance):
-        raise InputError(f"{solver} cannot solve {instance.name}: {reason}")
+        raise InputError(f"{name} cannot solve {instance.name}: {reason}")
     judge = Judge(instance)
     context = Context(
         time_limit,
@@ -71,7 +74,7 @@ def solve(
     bound = math.inf if solution.bound is None else float(solution.bound)
     verdict = judge.decide(Answer("route", list(solution.route), bound))
     if verdict.status == "infeasible":
-        raise InfeasibleRouteError(f"the checker refused the route of {solver}: {verdict.message}")
+        raise InfeasibleRouteError(f"the checker refused the route of {name}: {verdict.message}")
     best = check_route(instance, map(int, verdict.route.split()))
     credible = math.isfinite(bound) and not exceeds(best.prize, bound)
     return Result(
