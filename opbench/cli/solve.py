@@ -77,8 +77,6 @@ def solve_command(
         click.echo(json.dumps({key: getattr(result, key) for key in _JSON_KEYS}))
     else:
         click.echo(f"{itinerary.text(time_of_day)}\n{_standing(result, solver)}")
-    for note in places.notes:
-        click.echo(note, err=True)
     for path in out:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(export(itinerary, path, time_of_day))

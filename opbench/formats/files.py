@@ -41,7 +41,8 @@ def find_files(
 ) -> list[Path]:
     """The files named, and those of these kinds in folders, less hidden ones and Excel's locks."""
     files = []
-    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
+    for given in [paths] if isinstance(paths, str | PathLike) else paths:
+        path = Path(given).expanduser()
         if not path.is_dir():
             files.append(path)
             continue

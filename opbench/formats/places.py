@@ -62,7 +62,9 @@ def read_place_file(path: Path, options: ReadOptions) -> Places:
         start=start,
         end=start,
     )
-    travel, scale, unit = _travel(table, None if matrix is None else Path(matrix), speed)
+    travel, scale, unit = _travel(
+        table, None if matrix is None else Path(matrix).expanduser(), speed
+    )
     _check_visit_unit(table, unit, own_costs=matrix is not None)
     if travel is None and (end == start or not table.visits[start]):
         instance = base.replace(cost_scale=scale, visit_costs=table.visits, budget=budget, end=end)

@@ -1,5 +1,6 @@
 """From a path to its instances, whatever the format."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -22,6 +23,8 @@ _TEXTS = {".json": parse_json, ".oplib": parse_oplib, ".op": parse_oplib}
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 SUFFIXES = (*_TEXTS, ".txt", *_BATCHES, *_TABLES)
 
+logger = logging.getLogger("opbench")
+
 
 def read(path: Location, **options: Unpack[ReadOptions]) -> Instance:
     """The one instance in a file, named after the file."""
@@ -30,7 +33,7 @@ def read(path: Location, **options: Unpack[ReadOptions]) -> Instance:
 
 def read_places(path: Location, **options: Unpack[ReadOptions]) -> Places:
     """The same, with the names of its places."""
-    found = _read_file(Path(path), options)
+    found = _read_file(Path(path).expanduser(), options)
     if isinstance(found, Places):
         return found
     if len(found) > 1:
@@ -64,7 +67,10 @@ def _read_file(path: Path, options: ReadOptions) -> Places | list[Instance]:
             text = decode(read_bytes(path))
             if parse := _TEXTS.get(suffix) or _parser_by_content(text):
                 return [adjusted(parse(text, path.stem), options)]
-        return read_place_file(path, options)
+        places = read_place_file(path, options)
+    for note in places.notes:
+        logger.warning(f"{path}: {note}")
+    return places
 
 
 def _parser_by_content(text: str) -> Callable[[str, str], Instance] | None:

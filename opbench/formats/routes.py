@@ -17,6 +17,7 @@ _HEADINGS = {
     "route": ("route", "tour", "solution", "path"),
     "seconds": ("seconds", "time s", "time seconds", "runtime s", "time"),
     "seed": ("seed",),
+    "solver": ("solver", "method", "algorithm"),
 }
 
 
@@ -30,6 +31,7 @@ class ListedRoute:
     seconds: float | None
     seed: int | None
     where: str
+    solver: str = ""
 
 
 def read_routes(paths: Location | Iterable[Location], first_vertex: int = 0) -> list[ListedRoute]:
@@ -71,7 +73,9 @@ def _read_table(path: Path, first_vertex: int) -> Iterator[ListedRoute]:
             raise row.error(f"the seed is {seed:g}, but must be a whole number below 2**53")
         route = _without_return([v - first_vertex for v in _vertices(row, columns["route"])])
         where = f"{path}, row {row.number}"
-        yield ListedRoute(instance, route, seconds, None if seed is None else int(seed), where)
+        solver = original_text(row.text(columns["solver"])) if "solver" in columns else ""
+        seed = None if seed is None else int(seed)
+        yield ListedRoute(instance, route, seconds, seed, where, solver)
 
 
 def _columns(row: Row) -> dict[str, int]:

@@ -30,7 +30,7 @@ def write(
     batch = [instances] if isinstance(instances, Instance) else list(instances)
     if not batch:
         raise InputError("there is no instance to write")
-    target = Path(path)
+    target = Path(path).expanduser()
     formats = {suffix: name for name, suffix in SUFFIXES.items()}
     named = None if target.is_dir() else formats.get(target.suffix.lower())
     format = format or named or "json"

@@ -44,7 +44,7 @@ def import_routes(
     if not name:
         raise InputError("the imported solver needs a name")
     with reading(folder):  # refuses any folder but a run's, before anything is written there
-        listed = read_routes(routes, first_vertex)
+        listed = _of_one_solver(read_routes(routes, first_vertex), name)
     with writing(folder) as store:
         if store.execute("SELECT 1 FROM solvers WHERE name = ?", [name]).fetchone():
             raise InputError(f"{folder} already has a solver {name!r}; choose another --name")
@@ -59,6 +59,19 @@ def import_routes(
             save_outcomes(store, ((solver_id, outcome) for outcome in outcomes))
         _warn_of_failures(outcomes)
         return publish(folder, summary)
+
+
+def _of_one_solver(listed: list[ListedRoute], name: str) -> list[ListedRoute]:
+    """A table such as results.csv holds several solvers' routes, which are not repeats."""
+    solvers = list(dict.fromkeys(route.solver for route in listed if route.solver))
+    if len(solvers) < 2:
+        return listed
+    if name not in solvers:
+        raise InputError(
+            f"the routes are those of {len(solvers)} solvers; "
+            f"--name must choose one of {', '.join(solvers):.300}"
+        )
+    return [route for route in listed if route.solver == name]
 
 
 def _by_instance(store: Store, listed: list[ListedRoute]) -> dict[int, list[ListedRoute]]:

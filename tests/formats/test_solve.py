@@ -147,3 +147,13 @@ def test_generate_writes_what_the_library_draws():
     with pytest.raises(InputError, match="--seed does not apply"):
         invoke("generate --dataset paper-20 --seed 1")
     assert not Path("none").exists()
+
+
+def test_solve_takes_a_solver_object_and_a_path_from_home(tmp_path, monkeypatch):
+    class Mill(opbench.Solver):
+        def solve(self, instance, context):
+            return opbench.Solution([0, 1])
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "places.csv").write_text(TRIP)
+    assert opbench.solve("~/places.csv", Mill(), budget=60).prize == 5

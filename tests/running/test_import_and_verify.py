@@ -31,6 +31,14 @@ def test_imported_routes_are_checked_and_gaps_follow(folder):
         opbench.import_routes(folder, "theirs.csv", "weak")
 
 
+def test_a_table_of_several_solvers_is_not_taken_for_repeats(folder):
+    Path("all.csv").write_text("instance,solver,route\na,good,0 1 2\na,poor,0\n")
+    with pytest.raises(InputError, match="choose one of good, poor"):
+        opbench.import_routes(folder, "all.csv", "theirs")
+    rows = opbench.import_routes(folder, "all.csv", "good")
+    assert list(rows.query("solver == 'good' and instance == 'a'")["prize"]) == [3]
+
+
 def test_the_import_command_takes_sol_files(folder):
     Path("b.sol").write_text("NAME : b\nNODE_SEQUENCE_SECTION\n1\n2\n3\n-1\nEOF\n")
     assert CliRunner().invoke(cli, ["import", "out", "b.sol", "--name", "theirs"]).exit_code == 0
