@@ -17,6 +17,8 @@ PIVOTS = 50
 FAITHFUL = 0.85
 MOST_LABELS = 60
 MOST_ARROWS = 60
+# More dots than this go into a PDF or SVG as an image, which keeps the file small.
+MOST_VECTOR_DOTS = 2_000
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,14 @@ def draw_route(
     """
     points = layout(instance, route).points if points is None else points
     stops = [*route, instance.start] if instance.closed and len(route) else list(route)
+    many = instance.n > MOST_VECTOR_DOTS
     share = instance.prizes / (instance.prizes.max() or 1)
     areas = (0.2 + 0.8 * share) * min(70, max(3, 2000 / instance.n))
-    colours = np.full(instance.n, "#c4c8ce", dtype=object)
-    colours[stops] = colour
+    visited = np.isin(np.arange(instance.n), stops)
     axes.plot(*points[stops].T, color=colour, linewidth=1.3 if len(stops) < 300 else 0.6)
-    axes.scatter(points[:, 0], points[:, 1], s=areas, c=list(colours), linewidths=0, zorder=3)
+    for chosen, fill in ((~visited, "#c4c8ce"), (visited, colour)):
+        x, y = points[chosen].T
+        axes.scatter(x, y, areas[chosen], fill, linewidths=0, zorder=3, rasterized=many)
     if len(stops) <= MOST_ARROWS:
         _draw_arrows(axes, points[stops], colour, float(np.ptp(points, axis=0).max()))
     for vertex, marker in {instance.end: "D", instance.start: "s"}.items():

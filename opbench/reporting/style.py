@@ -35,6 +35,7 @@ _SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.solid_capstyle": "butt",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 300,  # of the parts that are images
     "svg.fonttype": "none",
     "svg.hashsalt": "opbench",
     "text.parse_math": False,  # a dollar sign in a name is only a dollar sign

@@ -18,6 +18,8 @@ _LONGEST_LABEL = 28
 # Where a label may stand beside its point, in order of preference.
 _SIDES = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1))
 _GAP_POINTS = 5
+# A label that comes this close to another point could be taken for that point's.
+_CLEAR_PIXELS = 12
 
 
 def draw_itinerary(itinerary: Itinerary, kind: str) -> bytes:
@@ -59,7 +61,7 @@ def _spread_labels(axes: Axes, points: Floats, path: Sequence[int]) -> None:
     taken: list[Bbox] = []
 
     def clutter(box: Bbox) -> int:
-        labels, points = box.count_overlaps(taken), box.padded(2).count_contains(dots)
+        labels, points = box.count_overlaps(taken), box.padded(_CLEAR_PIXELS).count_contains(dots)
         return 100 * labels + 20 * points + min(box.count_contains(line), 10)
 
     for label in axes.texts:
