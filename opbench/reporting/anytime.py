@@ -44,8 +44,6 @@ def improvement_steps(scores: Scores) -> Steps:
 
 def primal_integrals(scores: Scores, steps: Steps) -> Floats:
     """Per instance and solver, the gap averaged over the whole time limit, in percent."""
-    if not scores.record.time_limit:  # a run of imported routes alone has none
-        return np.full(scores.repeats.shape, np.nan)
     share_left = np.maximum(1 - steps.seconds / scores.record.time_limit, 0)
     gained = np.bincount(steps.row, steps.drop * share_left, len(scores.rows))
     untimed = scores.has_status("optimal", "feasible") & np.isnan(scores.row_seconds())

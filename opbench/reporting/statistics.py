@@ -17,6 +17,8 @@ MOST_FOR_BCA = 2000
 RESAMPLES, RESAMPLES_WHEN_LARGE = 4999, 1999
 DRAWS_AT_ONCE = 500_000
 LEVELS = 2**32
+# Up to here scipy tries every pattern of signs where ranks tie, but one at a time.
+MOST_FOR_ALL_SIGNS = 13
 
 
 def mean_intervals(columns: Floats) -> Floats:
@@ -42,7 +44,16 @@ def mean_intervals(columns: Floats) -> Floats:
 def wilcoxon_p(differences: Floats) -> float:
     """The two-sided signed-rank test of paired differences, with ties (zeros) left out."""
     decided = differences[differences != 0]
-    return float(stats.wilcoxon(decided).pvalue) if len(decided) else 1.0
+    if len(decided) > MOST_FOR_ALL_SIGNS:
+        return float(stats.wilcoxon(decided).pvalue)
+    ranks = stats.rankdata(np.abs(decided))
+    signs = 1 - 2 * (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1)
+    return float(np.mean(np.abs(signs @ ranks) >= abs(np.sign(decided) @ ranks)))
+
+
+def fewest_for_a_lead(pairs: int) -> int:
+    """With fewer instances, not even a win on each passes the test after its correction."""
+    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
 def ranks_lean_positive(differences: Floats) -> bool:

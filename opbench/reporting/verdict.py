@@ -4,7 +4,7 @@ import math
 
 from opbench.reporting import wording
 from opbench.reporting.comparison import Comparison, Pair
-from opbench.reporting.statistics import FEWEST_INSTANCES
+from opbench.reporting.statistics import fewest_for_a_lead
 
 # Clocks are too noisy to call a smaller ratio of times a difference.
 SAME_SPEED = 1.25
@@ -20,8 +20,7 @@ def scope(comparison: Comparison) -> str:
     if scores.repeats.max(initial=0) > 1:
         bound = "" if len(set(scores.repeats.flat) - {0}) == 1 else "up to "
         parts.append(f"{bound}{scores.repeats.max()} repeats")
-    if scores.record.time_limit:
-        parts.append(f"up to {wording.duration(scores.record.time_limit)} per solve")
+    parts.append(f"up to {wording.duration(scores.record.time_limit)} per solve")
     return ", ".join(parts) + "."
 
 
@@ -69,10 +68,11 @@ def _answer(comparison: Comparison, rivals: list[Pair]) -> str:
         if alone:
             return f"{leader} finds the best routes, clearly ahead of {_the_rest(rivals)}."
         return f"{names} tie for the best routes, with equal prizes on {where}."
-    if count < FEWEST_INSTANCES:
+    if count < (needed := fewest_for_a_lead(math.comb(len(comparison.solvers), 2))):
         return (
             f"{names} {'does' if alone else 'do'} best here, but "
-            f"{wording.counted(count, 'instance')} cannot show that this holds in general."
+            f"{wording.counted(count, 'instance')} cannot show that this holds in general: "
+            f"with {len(comparison.solvers)} solvers that takes at least {needed}."
         )
     return (
         f"{names} {'has' if alone else 'share'} the lowest mean gap, but this run does not "

@@ -148,3 +148,9 @@ def test_the_pareto_front_and_the_profiles_match_their_definitions():
     assert shares_within(points, limits) == pytest.approx(
         np.array([(points <= limit).mean(axis=0) for limit in limits])
     )
+
+
+@pytest.mark.parametrize("count", [2, 6, 9])
+def test_small_samples_with_tied_ranks_get_scipys_p_value(count):
+    differences = np.random.default_rng(count).choice([-2.0, -1, 1, 2, 3], count)
+    assert wilcoxon_p(differences) == pytest.approx(stats.wilcoxon(differences).pvalue)
