@@ -1,7 +1,7 @@
 """A document's tables as LaTeX and Markdown, and its figures as PDF and SVG."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opbench.reporting.document import Picture, Section, Table
@@ -14,14 +14,19 @@ _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def write_exports(folder: Path, sections: Sequence[Section]) -> None:
-    """Write tables/NAME.tex, tables/NAME.md, figures/NAME.pdf and figures/NAME.svg."""
+    for name, content in export_files(sections):
+        write_file(folder / name, content)
+
+
+def export_files(sections: Sequence[Section]) -> Iterator[tuple[str, bytes]]:
+    """tables/NAME.tex, tables/NAME.md, figures/NAME.pdf and figures/NAME.svg, with contents."""
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Table):
-            write_file(folder / "tables" / f"{block.name}.tex", latex_table(block).encode())
-            write_file(folder / "tables" / f"{block.name}.md", markdown_table(block).encode())
+            yield f"tables/{block.name}.tex", latex_table(block).encode()
+            yield f"tables/{block.name}.md", markdown_table(block).encode()
         elif isinstance(block, Picture):
             for kind in ("svg", "pdf"):
-                write_file(folder / "figures" / f"{block.name}.{kind}", render(block.figure, kind))
+                yield f"figures/{block.name}.{kind}", render(block.figure, kind)
 
 
 def markdown_table(table: Table) -> str:

@@ -1,13 +1,15 @@
-"""Tables for LaTeX, in plain ASCII, that need no package but booktabs."""
+"""Tables for LaTeX in plain ASCII that need only booktabs. With graphicx, wide ones shrink."""
 
 import textwrap
 import unicodedata
 
 from opbench.reporting.document import Table
 
-# Longer words than this wrap inside a column of fixed width.
+# Longer cells than this wrap, in a column that is wide enough for each of their words.
 LONGEST_UNWRAPPED = 36
 HEADER_WIDTH = 12
+EMS_PER_LETTER = 0.55
+ROWS_PER_PAGE = 36
 
 _SYMBOLS = {
     **{special: f"\\{special}" for special in "#$%&_"},
@@ -41,23 +43,30 @@ def latex_table(table: Table) -> str:
         ]
         for r, row in enumerate(table.rows)
     ]
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
+    caption = [f"\\caption{{{latex_text(table.caption)}}}", f"\\label{{tab:{table.name}}}"]
+    lines = [r"% Needs \usepackage{booktabs}. With graphicx too, it shrinks to fit the line."]
+    for first in range(0, max(len(body), 1), ROWS_PER_PAGE):
+        title = [f"Table~\\ref{{tab:{table.name}}}, continued.\\par"] if first else caption
+        lines += _float(title, columns, header, body[first : first + ROWS_PER_PAGE])
+    return "\n".join(lines) + "\n"
+
+
+def _float(title: list[str], columns: str, header: list[str], body: list[list[str]]) -> list[str]:
+    return [
         r"\begin{table}[htbp]",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
-        f"\\caption{{{latex_text(table.caption)}}}",
-        f"\\label{{tab:{table.name}}}",
+        r"\centering\small\setlength{\tabcolsep}{4pt}\providecommand{\resizebox}[3]{#3}",
+        *title,
         r"\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         f"\\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         " & ".join(header) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in body),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
 
 
 def latex_text(text: str) -> str:
@@ -81,8 +90,11 @@ def _letter(letter: str) -> str:
 def _column(table: Table, column: int) -> str:
     if column not in table.left:
         return "r"
-    longest = max((len(row[column]) for row in table.rows), default=0)
-    return "l" if longest <= LONGEST_UNWRAPPED else r"p{0.35\linewidth}"
+    cells = [row[column] for row in table.rows]
+    if max(map(len, cells), default=0) <= LONGEST_UNWRAPPED:
+        return "l"
+    letters = max(LONGEST_UNWRAPPED, *(len(word) for cell in cells for word in cell.split()))
+    return f"p{{{EMS_PER_LETTER * letters:.0f}em}}"
 
 
 def _title(title: str, side: str) -> str:

@@ -6,11 +6,12 @@ import pandas as pd
 
 from opbench.record import RunRecord
 from opbench.reporting import gallery, verdict
-from opbench.reporting.comparison import Comparison, compare
+from opbench.reporting.comparison import compare
 from opbench.reporting.contents import contents
 from opbench.reporting.document import Picture, Section
 from opbench.reporting.explorer import explorer
-from opbench.reporting.exports import write_exports
+from opbench.reporting.exported import has_exports, update_exports
+from opbench.reporting.exports import export_files
 from opbench.reporting.files import replacing
 from opbench.reporting.notes import notes
 from opbench.reporting.page import fill_template
@@ -22,16 +23,14 @@ from opbench.spreadsheet import safe_text
 ROWS_AT_ONCE = 50_000
 
 
-def write_report(record: RunRecord, folder: Path) -> Path:
-    """Write results.csv, summary.csv and report.html, and return the page's path."""
-    return write_comparison(compare(score(record)), folder, exports=False)
+def write_report(
+    record: RunRecord, folder: Path, *, exports: bool = False, summary: bool = False
+) -> Path:
+    """Write results.csv, summary.csv and report.html, and return the page's path.
 
-
-def print_summary(record: RunRecord) -> None:
-    print_comparison(compare(score(record)))
-
-
-def write_comparison(comparison: Comparison, folder: Path, *, exports: bool) -> Path:
+    Tables and figures are exported on request, and always where earlier ones would go stale.
+    """
+    comparison = compare(score(record))
     scores = comparison.scores
     _write_csv(scores.rows, folder / "results.csv")
     _write_csv(comparison.summary.reset_index(), folder / "summary.csv")
@@ -47,12 +46,15 @@ def write_comparison(comparison: Comparison, folder: Path, *, exports: bool) -> 
         explorer=explorer(comparison, looks),
         colours={solver: look.colour for solver, look in looks.items()},
     )
-    if exports:
+    if exports or has_exports(folder):
         pictures: list[Picture] = [parts.headline] if parts.headline else []
         if exhibit := next(gallery.exhibits(comparison, gallery.most_telling_first(scores)), None):
             with figure_style():
                 pictures.append(gallery.routes_picture(exhibit, looks))
-        write_exports(folder, [Section("", pictures), *parts.sections, parts.closing])
+        sections = [Section("", pictures), *parts.sections, parts.closing]
+        update_exports(folder, export_files(sections))
+    if summary:
+        print_comparison(comparison)
     return folder / "report.html"
 
 

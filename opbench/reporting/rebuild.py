@@ -1,14 +1,13 @@
 """`report`: a report and its exports from stored runs, without solving."""
 
 import os
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from opbench.errors import InputError
-from opbench.reporting.comparison import compare
 from opbench.reporting.files import write_file
-from opbench.reporting.output import write_comparison
-from opbench.reporting.scores import score
-from opbench.reporting.terminal import print_comparison
+from opbench.reporting.output import write_report
 from opbench.running.folder import REPORT_FILES, make_folder
 from opbench.running.loading import load_run
 from opbench.running.store import STORE_NAME
@@ -20,28 +19,34 @@ SOURCES = "sources.txt"
 def report(
     *folders: str | os.PathLike[str],
     out: str | os.PathLike[str] | None = None,
+    solvers: str | Iterable[str] | None = None,
+    rename: Mapping[str, str] | None = None,
     summary: bool = False,
 ) -> Path:
     """Write the report of one run, or of several combined, with its tables and figures as files.
 
-    It goes to `out`, or else to the run's own folder, or for several runs to a new one under
-    reports/runs. `summary` prints the summary too. Returns the page's path.
+    It goes to `out`, or else to the run's own folder if it is of that run as it stands, or else
+    to a new one under reports/runs. `solvers` and `rename` are `load_run`'s, and `summary` prints
+    the summary too. Returns the page's path.
     """
     runs = {Path(folder).expanduser().resolve() for folder in folders}
-    chosen = folders[0] if out is None and len(runs) == 1 else out
+    whole_run = len(runs) == 1 and solvers is None and not rename
+    chosen = folders[0] if out is None and whole_run else out
     target = None if chosen is None else Path(chosen).expanduser()
-    in_place = target is not None and runs == {target.resolve()}
+    in_place = whole_run and target is not None and target.resolve() in runs
     if target is not None and not in_place:
         _check_target(target, runs)
-    comparison = compare(score(load_run(*folders)))
+    record = load_run(*folders, solvers=solvers, rename=rename)
     target = make_folder(target)
     if not in_place:
-        lines = sorted(f"{os.path.relpath(run, target.resolve())}\n" for run in runs)
-        write_file(target / SOURCES, os.fsencode("".join(lines)))
-    page = write_comparison(comparison, target, exports=True)
-    if summary:
-        print_comparison(comparison)
-    return page
+        write_file(target / SOURCES, b"\n".join([*sorted(_sources(target, runs)), b""]))
+    return write_report(record, target, exports=True, summary=summary)
+
+
+def _sources(target: Path, runs: set[Path]) -> set[bytes]:
+    """Each run's name and a hash of its path from the report, which may be published."""
+    paths = {run: os.fsencode(os.path.relpath(run, target.resolve())) for run in runs}
+    return {b"%b %08x" % (os.fsencode(run.name), zlib.crc32(path)) for run, path in paths.items()}
 
 
 def _check_target(target: Path, runs: set[Path]) -> None:
@@ -53,10 +58,10 @@ def _check_target(target: Path, runs: set[Path]) -> None:
             f"{target} holds a run, whose own report would be lost; choose another --out"
         )
     if (target / SOURCES).is_file():
-        lines = os.fsdecode((target / SOURCES).read_bytes()).splitlines()
-        if lines and {(target / line).resolve() for line in lines} <= runs:
+        earlier = set((target / SOURCES).read_bytes().splitlines())
+        if earlier and earlier <= _sources(target, runs):
             return
-    for name in (*REPORT_FILES, "tables", "figures", SOURCES):
+    for name in (*REPORT_FILES, SOURCES):
         if (target / name).exists():
             raise InputError(
                 f"{target / name} was not made from these runs and would be overwritten; "

@@ -1,6 +1,7 @@
 """The tables about the run itself: its clocks, its troubles and how to repeat it."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -16,6 +17,8 @@ MOST_TROUBLES = 30
 MOST_FLAGS = 40
 MOST_COMMANDS = 30
 LONGEST_MESSAGE = 300
+# The folders of an absolute path, which may hold spaces if it is quoted. Reports get published.
+_FOLDERS = re.compile(r"""(?:(?<=['"])/[^'",:]*|(?<![\w.~:/])/[^\s'",:]*)/(?=[^\s'",:])""")
 
 
 def time_table(comparison: Comparison, primal_integrals: Floats) -> Table:
@@ -112,7 +115,7 @@ def flag_table(scores: Scores) -> Iterator[Table]:
 
 
 def reproduction(record: RunRecord) -> Iterator[Block]:
-    commands = list(dict.fromkeys(call.command for call in record.invocations))
+    commands = list(dict.fromkeys(_FOLDERS.sub("", call.command) for call in record.invocations))
     if commands:
         yield Code("\n".join(commands[:MOST_COMMANDS]))
     if len(commands) > MOST_COMMANDS:
@@ -135,7 +138,7 @@ def reproduction(record: RunRecord) -> Iterator[Block]:
 def _facts(facts: Mapping[str, object]) -> str:
     """Sixteen digits identify a hash well enough on a page."""
     shown = (
-        f"{key}={str(value)[:16] if key.endswith('sha256') else value}"
+        f"{key}={str(value)[:16] if key.endswith('sha256') else _FOLDERS.sub('', str(value))}"
         for key, value in facts.items()
     )
     return ", ".join(shown) or MISSING

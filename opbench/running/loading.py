@@ -1,8 +1,9 @@
 """From one or more stores to the record that reports are made from."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from opbench.errors import InputError
+from opbench.errors import InputError, unknown_name
 from opbench.instance import Instance
 from opbench.record import COLUMNS, Invocation, RunRecord, SolverRecord
 from opbench.running.references import score
@@ -34,11 +35,19 @@ class _Contents:
     instances: pd.DataFrame
     rows: pd.DataFrame
     invocations: list[Invocation]
-    missing_cells: int
+    missing_cells: dict[int, int]
+    """By solver."""
 
 
-def load_run(*folders: str | PathLike[str]) -> RunRecord:
-    """Read runs without solving anything. Several are combined, with references in common."""
+def load_run(
+    *folders: str | PathLike[str],
+    solvers: str | Iterable[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+) -> RunRecord:
+    """Read runs without solving anything. Several are combined, with references in common.
+
+    `solvers` keeps only those, and `rename` gives some new names. References stay as they are.
+    """
     distinct = {
         Path(folder).expanduser().resolve(): Path(folder).expanduser() for folder in folders
     }
@@ -46,19 +55,33 @@ def load_run(*folders: str | PathLike[str]) -> RunRecord:
         raise InputError("no run's folder was given")
     runs = [_read(folder) for folder in distinct.values()]
     instances, positions = _merge_instances(runs)
-    solvers, labels = _merge_solvers(runs)
-    rows = _merge_rows(runs, positions, labels, list(solvers))
+    records, labels = _merge_solvers(runs, _limits_differ(runs, positions))
+    names = _chosen_names(list(records), solvers, rename or {})
+    rows = _merge_rows(runs, positions, labels, list(records))
     facts = instances[["name", "n", "budget", "dataset", "total_prize"]].iloc[rows["instance"]]
     scores = score(rows, instances)
     facts = facts.rename(columns={"name": "instance"}).reset_index(drop=True)
     table = rows.assign(**scores, **{str(column): values for column, values in facts.items()})
+    if solvers is not None or rename:
+        table = table[table["solver"].isin(names)].reset_index(drop=True)
+        table["solver"] = table["solver"].map(names)
+    missing = (
+        count
+        for run, label in zip(runs, labels, strict=True)
+        for solver_id, count in run.missing_cells.items()
+        if solvers is None or label.get(solver_id) in names
+    )
     return RunRecord(
         rows=table[list(COLUMNS)],
-        improvements=_improvements(rows["improvements"].dropna()),
-        solvers=solvers,
-        time_limit=max(run.settings.get("time_limit", 0.0) for run in runs),
+        improvements=_improvements(table["improvements"].dropna()),
+        solvers={new: _renamed(records[old], old, new) for old, new in names.items()},
+        time_limit=max(
+            run.settings["time_limit"]
+            for run, label in zip(runs, labels, strict=True)
+            if names.keys() & label.values()
+        ),
         invocations=[invocation for run in runs for invocation in run.invocations],
-        missing_cells=sum(run.missing_cells for run in runs),
+        missing_cells=sum(missing),
         load_instance=_instance_loader([run.folder.resolve() for run in runs], instances),
     )
 
@@ -98,16 +121,16 @@ def _frame(store: Store, query: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _missing_cells(store: Store, rows: pd.DataFrame, last_instance: int) -> int:
+def _missing_cells(store: Store, rows: pd.DataFrame, last_instance: int) -> dict[int, int]:
     wanted: dict[int, Any] = {}
     for solver_ids, instance_ids, repeats in store.execute("SELECT * FROM plans ORDER BY repeats"):
         for solver_id in json.loads(solver_ids):
             counts = wanted.setdefault(solver_id, np.zeros(last_instance + 1, dtype=int))
             counts[json.loads(instance_ids)] = repeats
-    missing = 0
+    missing = {}
     for solver_id, counts in wanted.items():
         own = rows.loc[rows["solver"] == solver_id, ["instance", "repeat"]]
-        missing += int(counts.sum() - (own["repeat"] < counts[own["instance"]]).sum())
+        missing[solver_id] = int(counts.sum() - (own["repeat"] < counts[own["instance"]]).sum())
     return missing
 
 
@@ -127,15 +150,26 @@ def _merge_instances(runs: list[_Contents]) -> tuple[pd.DataFrame, list["pd.Seri
     return instances, [own.set_index("id")["position"] for _, own in every.groupby("run")]
 
 
-def _merge_solvers(runs: list[_Contents]) -> tuple[dict[str, SolverRecord], list[dict[int, str]]]:
+def _limits_differ(runs: list[_Contents], positions: list["pd.Series[int]"]) -> bool:
+    """Whether any instance ran under two time limits. Each dataset may have a limit of its own."""
+    limits: dict[int, float] = {}
+    return any(
+        limits.setdefault(position, run.settings["time_limit"]) != run.settings["time_limit"]
+        for run, own in zip(runs, positions, strict=True)
+        for position in own.tolist()
+    )
+
+
+def _merge_solvers(
+    runs: list[_Contents], by_limit: bool
+) -> tuple[dict[str, SolverRecord], list[dict[int, str]]]:
     """Solvers of one name are one only if their code and their conditions were the same."""
-    one_limit = len({run.settings["time_limit"] for run in runs}) == 1
     solvers: dict[str, SolverRecord] = {}
     known: dict[str, str] = {}
     labels: list[dict[int, str]] = []
     for run in runs:
         labels.append({})
-        conditions = run.settings | {"seed": None}
+        conditions = run.settings | {"seed": None} | ({} if by_limit else {"time_limit": None})
         with_rows = set(run.rows["solver"].unique())
         for solver_id, (name, record) in run.solvers.items():
             if solver_id not in with_rows:
@@ -143,11 +177,36 @@ def _merge_solvers(runs: list[_Contents]) -> tuple[dict[str, SolverRecord], list
             facts = [name, record.parameters, record.provenance, conditions]
             identity = json.dumps(facts, sort_keys=True)
             if identity not in known:
-                label = name if one_limit else f"{name} @ {run.settings['time_limit']:g} s"
-                known[identity] = f"{label} ({run.folder})" if label in solvers else label
+                label = f"{name} @ {run.settings['time_limit']:g} s" if by_limit else name
+                homes = (run.folder.resolve().name, f"run {len(labels)}")
+                choices = (label, *(f"{label} ({home})" for home in homes))
+                known[identity] = next(choice for choice in choices if choice not in solvers)
                 solvers[known[identity]] = record
             labels[-1][solver_id] = known[identity]
     return solvers, labels
+
+
+def _chosen_names(
+    labels: list[str], solvers: str | Iterable[str] | None, rename: Mapping[str, str]
+) -> dict[str, str]:
+    """What to call each solver that is kept."""
+    if isinstance(solvers, str):
+        solvers = filter(None, map(str.strip, solvers.split(",")))
+    kept = labels if solvers is None else list(solvers)
+    for name in (*kept, *rename):
+        if name not in labels:
+            raise unknown_name("solver", name, labels)
+    names = {old: rename.get(old, old).strip() for old in kept}
+    if not names or "" in names.values():
+        raise InputError("the list of solvers, or a solver's new name, is empty")
+    [(commonest, count)] = Counter(names.values()).most_common(1)
+    if count > 1:
+        raise InputError(f"{count} solvers would be called {commonest!r}; give each its own name")
+    return names
+
+
+def _renamed(record: SolverRecord, old: str, new: str) -> SolverRecord:
+    return record if old == new else replace(record, provenance={"run_as": old} | record.provenance)
 
 
 def _merge_rows(

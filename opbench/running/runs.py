@@ -13,6 +13,7 @@ from opbench.errors import InputError
 from opbench.formats.options import ReadOptions
 from opbench.running import proving
 from opbench.running.cell import Settings, check_count, check_seconds, parse_memory
+from opbench.running.command import command_of
 from opbench.running.entrant import Solvers, entrants
 from opbench.running.folder import check_folder, make_folder
 from opbench.running.machine import usable_cores
@@ -26,6 +27,8 @@ from opbench.running.supervisor import DEFAULT_SETUP_LIMIT, Assignment
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_UNRECORDED = ("out", "progress", "summary", "read_options")
 
 logger = logging.getLogger("opbench")
 
@@ -61,6 +64,8 @@ def run(
     names. An instance is a file, a folder or an `Instance`. The other arguments are the options
     of `opbench run`. The rows' `attrs["folder"]` says where the run is.
     """
+    arguments = {name: value for name, value in locals().items() if name not in _UNRECORDED}
+    command = command_of(run, arguments | read_options)
     for name in read_options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"run() got an unexpected keyword argument {name!r}")
     memory = None if memory_limit is None else parse_memory(memory_limit)
@@ -84,7 +89,7 @@ def run(
         _set_up(pool, progress)
         folder = make_folder(folder)
         with writing(folder) as store:
-            solving = Solving(store, folder, pool, settings)
+            solving = Solving(store, folder, pool, settings, command)
             try:
                 with pool, progress_display(progress) as display:
                     planned = enter_instances(store, counted(display, selected, "instances"))
@@ -105,13 +110,12 @@ def run(
 def publish(folder: Path, summary: bool) -> "pd.DataFrame":
     """Write a folder's report from its store, and return its rows."""
     # pandas and the plotting libraries load only now, so a user's mistake is answered sooner.
-    from opbench.reporting import print_summary, write_report
+    from opbench.reporting import write_report
     from opbench.running.loading import load_run
 
     record = load_run(folder)
-    page = write_report(record, folder)
+    page = write_report(record, folder, summary=summary)
     if summary:
-        print_summary(record)
         print(f"Report: {page}")
     record.rows.attrs["folder"] = str(folder)
     return record.rows

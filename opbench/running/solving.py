@@ -24,8 +24,11 @@ logger = logging.getLogger("opbench")
 class Solving:
     """Making one enters the settings and the solvers into the store, or refuses them."""
 
-    def __init__(self, store: Store, folder: Path, pool: Pool, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, folder: Path, pool: Pool, settings: Settings, command: str
+    ) -> None:
         self._store, self._folder, self._pool, self._settings = store, folder, pool, settings
+        self._command = command
         plan.enter_settings(store, settings)
         self._ids = {t.name: plan.enter_solver(store, t.name, t.description) for t in pool.teams}
         self._machines_saved = 0
@@ -86,7 +89,7 @@ class Solving:
         if not self._machines_saved:
             self._warn_of_changes(machines[0], versions)
         for machine in machines:
-            save_invocation(self._store, machine, versions)
+            save_invocation(self._store, self._command, machine, versions)
         self._machines_saved += len(machines)
 
     def _warn_of_changes(self, machine: dict[str, str], versions: dict[str, str]) -> None:

@@ -1,9 +1,7 @@
 """A run's SQLite file: opening it safely, and the writes that must be all or nothing."""
 
 import json
-import shlex
 import sqlite3
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -149,9 +147,9 @@ def attempted_cells(store: Store, solver_id: int) -> set[tuple[int, int]]:
     return set(store.execute(query, [solver_id]))
 
 
-def save_invocation(store: Store, machine: Mapping[str, str], versions: Mapping[str, str]) -> None:
-    program = Path(sys.argv[0]).name
-    command = shlex.join(["opbench" if program == "__main__.py" else program, *sys.argv[1:]])
+def save_invocation(
+    store: Store, command: str, machine: Mapping[str, str], versions: Mapping[str, str]
+) -> None:
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     store.execute(
         "INSERT INTO invocations VALUES (NULL, ?, ?, ?, ?)",

@@ -15,8 +15,7 @@ from opbench.reporting import explorer, gallery, write_report
 from opbench.reporting.comparison import compare
 from opbench.reporting.document import Picture, Section, Table
 from opbench.reporting.exports import markdown_table
-from opbench.reporting.latex import latex_text
-from opbench.reporting.output import write_comparison
+from opbench.reporting.latex import latex_table, latex_text
 from opbench.reporting.page import write_page
 from opbench.reporting.scores import score
 from opbench.reporting.style import figure_style, new_figure, solver_looks
@@ -44,7 +43,7 @@ def record():
 @pytest.fixture(scope="module")
 def folder(record, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    write_comparison(compare(score(record)), folder, exports=True)
+    write_report(record, folder, exports=True)
     return folder
 
 
@@ -117,7 +116,7 @@ def test_degenerate_runs_make_a_working_page(browser, tmp_path, rows):
 def test_routes_without_times_are_ranked_but_left_out_of_figures_of_time(tmp_path):
     record = record_of(gap_rows({"timed": [1, 2], "imported": [0, 0]}))
     record.rows.loc[2:, "seconds"] = np.nan
-    write_comparison(compare(score(record)), tmp_path, exports=True)
+    write_report(record, tmp_path, exports=True)
     assert pd.read_csv(tmp_path / "summary.csv")["solver"].tolist() == ["imported", "timed"]
     assert "imported" not in (tmp_path / "figures" / "anytime.svg").read_text()
 
@@ -146,6 +145,19 @@ def test_the_latex_compiles_with_every_table_and_figure(folder):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
+def test_a_wide_and_long_table_fits_the_page_and_needs_only_booktabs(tmp_path):
+    row = ["my_solver.py:Grasp:starts=20:alpha=0.8:depth=3 @ 10 s", *["1,234.56 ms"] * 9]
+    table = latex_table(Table("t", "Wide", ["Solver", *"abcdefghi"], [row] * 120))
+    assert table.count("Grasp") == 120
+    for packages in ("booktabs", "booktabs,graphicx"):
+        preamble = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}"
+        (tmp_path / "paper.tex").write_text(f"{preamble}\n{table}\\end{{document}}")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+        log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log and b"too large" not in log
 
 
 def test_latex_and_markdown_keep_names_as_text():

@@ -1,9 +1,12 @@
+import shutil
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import opbench
 from opbench.cli import cli
+from opbench.reporting.exported import update_exports
 
 STAY_HOME = """
 import dataclasses, opbench
@@ -37,6 +40,26 @@ def test_one_run_is_rebuilt_in_place_with_exports(runs):
     assert (runs[0] / "figures" / "gap-time.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_extending_a_run_refreshes_its_exports(runs, tmp_path):
+    folder = shutil.copytree(runs[0], tmp_path / "run")
+    if not (folder / "tables").exists():
+        opbench.report(folder)
+    opbench.run("greedy", n=6, count=2, prove=0, jobs=1, out=folder, progress=False)
+    assert "greedy" in (folder / "tables" / "summary.tex").read_text()
+
+
+def test_exports_that_a_person_changed_stay_and_outdated_ones_go(tmp_path, caplog):
+    names = [f"tables/{name}.tex" for name in ("kept", "edited", "outdated", "outdated-edited")]
+    update_exports(tmp_path, [(name, b"old") for name in names])
+    for name in ("edited", "outdated-edited", "own"):
+        (tmp_path / "tables" / f"{name}.tex").write_text("mine")
+    for _ in range(2):
+        update_exports(tmp_path, [(name, b"new") for name in [*names[:2], "tables/own.tex"]])
+    found = {path.stem: path.read_text() for path in tmp_path.glob("tables/*")}
+    assert found == {"kept": "new", "edited": "mine", "outdated-edited": "mine", "own": "mine"}
+    assert "tables/edited.tex and tables/own.tex" in caplog.text
+
+
 def test_a_combined_report_may_be_made_again_but_not_lose_a_run(runs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     out = opbench.report(*runs).parent
@@ -47,11 +70,23 @@ def test_a_combined_report_may_be_made_again_but_not_lose_a_run(runs, tmp_path, 
     assert pd.read_csv(out / "summary.csv")["solver"].nunique() == 2
 
 
+def test_a_papers_report_has_its_own_names_and_no_folder_of_this_machine(runs, tmp_path):
+    [old] = opbench.load_run(runs[1]).solvers
+    words = ["report", *runs, "--solvers", old, "--rename", old, "Ours", "--out", tmp_path]
+    assert CliRunner().invoke(cli, list(map(str, words))).exit_code == 0
+    assert set(pd.read_csv(tmp_path / "results.csv")["solver"]) == {"Ours"}
+    assert "home.py:Home:label=2" in (tmp_path / "tables" / "solvers.md").read_text()
+    for file in tmp_path.rglob("*.*"):
+        assert runs[0].parent.name.encode() not in file.read_bytes(), file
+    with pytest.raises(opbench.InputError, match="holds a run"):
+        opbench.report(runs[1], rename={old: "Ours"}, out=runs[1])
+
+
 def test_no_report_overwrites_a_run_or_a_users_files(runs, tmp_path):
     with pytest.raises(opbench.InputError, match="holds a run"):
         opbench.report(*runs, out=runs[1])
-    (tmp_path / "figures").mkdir()
-    with pytest.raises(opbench.InputError, match="figures was not made from these runs"):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(opbench.InputError, match="csv was not made from these runs"):
         opbench.report(runs[0], out=tmp_path)
 
 

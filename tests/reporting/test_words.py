@@ -7,13 +7,14 @@ import pytest
 from made_up_runs import MACHINE, gap_rows, record_of
 from opbench.datasets import load_dataset
 from opbench.record import Invocation, SolverRecord
-from opbench.reporting import print_summary, wording
+from opbench.reporting import wording
 from opbench.reporting.comparison import compare
 from opbench.reporting.dataset_tables import breakdown_tables, published_tables
 from opbench.reporting.notes import notes
 from opbench.reporting.quality_tables import accepted_table, summary_table
-from opbench.reporting.run_tables import time_table, trouble_table
+from opbench.reporting.run_tables import reproduction, time_table, trouble_table
 from opbench.reporting.scores import score
+from opbench.reporting.terminal import print_comparison
 from opbench.reporting.verdict import verdict
 
 SPREAD = [1, 2, 3, 4, 5, 6, 7, 8]
@@ -34,6 +35,8 @@ def entries(table):
         ({"a": [0] * 8, "b": [0] * 8, "c": SPREAD}, "a and b tie for the best routes"),
         ({"a": [0] * 8, "b": [0] * 7 + [9]}, "does not establish a lead over b"),
         ({"a": [1], "b": [50]}, "1 instance cannot show"),
+        ({"a": [0] * 6, "b": SPREAD[:6], "c": SPREAD[2:]}, "3 solvers that takes at least 7"),
+        ({"a": [0] * 7, "b": SPREAD[:7], "c": SPREAD[1:]}, "clearly ahead of every other"),
         ({"a": [0, 0, 1]}, "a reaches the optimum in 2 of 3 solves."),
         ({"a": ["error"], "b": ["timeout"]}, "No solver returned a feasible route"),
     ],
@@ -162,7 +165,7 @@ def test_published_figures_need_the_very_same_instances():
 
 
 def test_the_terminal_prints_names_as_they_are(capsys):
-    print_summary(record_of(gap_rows({"[red]a:smile:\x1b": [0, 1]})))
+    print_comparison(compared(gap_rows({"[red]a:smile:\x1b": [0, 1]})))
     printed = capsys.readouterr().out
     assert "[red]a:smile:" in printed
     assert "\x1b" not in printed
@@ -185,3 +188,16 @@ def test_numbers_read_well():
         "10 min",
         "10 h",
     ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("--solvers /a/b/m.py:M:w=/c/w.bin,/d/n.py:N", "--solvers m.py:M:w=w.bin,n.py:N"),
+        ("--instances /a/b.json c/d.json --out /a/b/", "--instances b.json c/d.json --out b/"),
+        ("--out '/Users/Jo Doe/run' --scheduler tcp://a:1", "--out 'run' --scheduler tcp://a:1"),
+    ],
+)
+def test_commands_are_shown_without_the_machines_folders(typed, shown):
+    record = record_of(gap_rows({"a": [0]}), invocations=[Invocation(typed, "", MACHINE, {})])
+    assert next(reproduction(record)).text == shown

@@ -10,7 +10,7 @@ import opbench.reporting
 def plain_reports(monkeypatch, tmp_path):
     """Work in an empty folder, and draw no figures, which would take most of the time."""
 
-    def write_rows(record, folder):
+    def write_rows(record, folder, summary):
         record.rows.to_csv(folder / "results.csv", index=False)
 
     monkeypatch.setattr(opbench.reporting, "write_report", write_rows)

@@ -52,13 +52,15 @@ def test_cuda_without_a_gpu_is_refused(run):
         run("greedy", device="cuda")
 
 
-def test_instances_takes_several_paths_and_table_options(monkeypatch):
+def test_instances_takes_several_paths_and_table_options(monkeypatch, caplog):
     opbench.write([line("a")], "a.json")
-    Path("b.csv").write_text("name,x,y,prize\nhome,0,0,0\nnear,1,0,5\nfar,9,0,7\n")
+    Path("b.csv").write_text("name,x,y,prize\nhome,0,0,0\nnear,1,0,5\nfar,9,0,7\nclosed today\n")
     words = "--instances a.json b.csv --budget 1 --end open --solvers greedy --prove 0 --out out"
     assert exit_code(monkeypatch, *words.split()) == 0
     rows = pd.read_csv("out/results.csv")
     assert dict(zip(rows["instance"], rows["prize"], strict=True)) == {"a": 1, "b": 5}
+    assert "b.csv: Rows skipped as remarks or totals: 5." in caplog.text
+    assert opbench.load_run("out").invocations[0].command == f"opbench run {words}"
 
 
 def test_sizes_and_the_budget_scale_reach_the_generator(run):

@@ -111,6 +111,23 @@ def test_combined_runs_share_references_and_keep_unlike_solvers_apart(run):
     assert list(rows["solver"]) == ["weak", "best", "best"]
     assert list(rows["gap_percent"]) == pytest.approx([200 / 3, 0, 0])
     assert list(opbench.load_run("two", "short").solvers) == ["best @ 10 s", "best @ 1 s"]
+    run({"best": plugin("Best")}, line("c"), out="other", time_limit=1)
+    assert list(opbench.load_run("two", "other").rows["solver"]) == ["best"] * 3
+
+    chosen = opbench.load_run("one", "two", solvers="weak", rename={"weak": "Ours"})
+    assert list(chosen.solvers) == list(chosen.rows["solver"]) == ["Ours"]
+    assert list(chosen.rows["gap_percent"]) == pytest.approx([200 / 3])
+    with pytest.raises(opbench.InputError, match="2 solvers would be called 'best'"):
+        opbench.load_run("one", "two", rename={"weak": "best"})
+    with pytest.raises(opbench.InputError, match="did you mean 'best'"):
+        opbench.load_run("one", "two", solvers=["bset"])
+
+
+def test_a_run_from_python_records_its_call(run):
+    run(["greedy"], family="kool-dist", count=2, out="out")
+    [call] = opbench.load_run("out").invocations
+    expected = "solvers=['greedy'], family='kool-dist', count=2, jobs=1, prove=0"
+    assert call.command == f"opbench.run({expected})"
 
 
 def test_a_killed_run_resumes_to_the_same_rows(tmp_path):
