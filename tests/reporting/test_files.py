@@ -125,7 +125,7 @@ def test_a_document_becomes_a_page(browser, tmp_path):
     with figure_style():
         figure, axes = new_figure()
         axes.plot([1, 2])
-    table = Table.from_frame("t", "A table", pd.DataFrame({"who": ["<b>"], "loss": [1 / 3]}))
+    table = Table("t", "A table", ["who", "loss"], [["<b>", "0.3333"]])
     blocks = ["Some prose.", table, Picture("p", "A picture", figure)]
     write_page(tmp_path / "study.html", "A study", [Section("Results", blocks)])
     with opened(browser, tmp_path / "study.html") as page:
