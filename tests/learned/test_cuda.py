@@ -31,7 +31,7 @@ def test_the_gpu_collects_what_the_cpu_does(solver):
 
 
 @pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
-@pytest.mark.parametrize("options", [{}, {"teacher": "beam", "returns": "rollout"}])
+@pytest.mark.parametrize("options", [{}, {"teacher": "beam", "returns": "one-step"}])
 def test_training_on_the_gpu_resumes_and_its_weights_run_on_the_cpu(tmp_path, solver, options):
     settings = {"rounds": 4, "n": 10, "device": "cuda", "progress": False, **options}
     assert opbench.train(solver, tmp_path, time_limit=1e-6, **settings).progress == 0.25

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -8,10 +9,14 @@ import torch
 import opbench
 from opbench import Context, InputError, check_route
 from opbench.registry import load_solver
+from opbench_solvers.learned.encoders import Design
+from opbench_solvers.learned.packing import pack
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import OPEN, Problems, take
-from opbench_solvers.learned.training import curriculum, teacher
+from opbench_solvers.learned.training import curriculum
 from opbench_solvers.learned.training.examples import batches, cut_routes
+from opbench_solvers.learned.training.muon import WEIGHT_DECAY, Muon
+from opbench_solvers.learned.training.supply import Request, Supply, search_ranks
 from opbench_solvers.learned.weights import SHIPPED, new_network, read_tensors
 from opbench_solvers.path_form import PathForm
 from truth import awkward_instance
@@ -41,14 +46,44 @@ def test_training_in_slices_ends_where_an_unbroken_run_does(tmp_path, solver):
     assert unbroken.figures == slices[-1].figures
 
 
-def test_the_seed_matters_and_shared_labels_do_not(tmp_path):
+def test_the_seed_matters(tmp_path):
     def run(name, **options):
         return weights(opbench.train("ptrnet", tmp_path / name, rounds=1, **TINY, **options))
 
     plain = run("plain")
-    assert same(plain, run("writes", labels=tmp_path / "labels"))
-    assert same(plain, run("reads", labels=tmp_path / "labels"))
+    assert same(plain, run("again"))
     assert not same(plain, run("other", seed=1))
+
+
+def test_worker_processes_supply_what_one_process_does():
+    request = Request(curriculum.SMALL, curriculum.VALIDATION_SEED, share=0.05)
+    (alone, ranks), (shared, shared_ranks) = (Supply(workers).take(request) for workers in (0, 2))
+    assert ranks.any()
+    np.testing.assert_equal((vars(alone), ranks), (vars(shared), shared_ranks))
+
+
+def test_muon_steps_as_pytorchs_does():
+    rng = torch.Generator().manual_seed(0)
+    ours = [torch.randn(shape, generator=rng) for shape in [(40, 64), (96, 48), (40, 64)]]
+    theirs, before = [m.clone() for m in ours], [m.clone() for m in ours]
+    muon = Muon(ours, half=None)
+    reference = torch.optim.Muon(theirs, 0.1, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for our, their in zip(ours, theirs, strict=True):
+            our.grad = their.grad = torch.randn(our.shape, generator=rng)
+        muon.step(0.1)
+        reference.step()
+    for our, their, start in zip(ours, theirs, before, strict=True):
+        assert (our - their).norm() < 0.03 * (their - start).norm()  # theirs is in bfloat16
+
+
+def test_weights_carry_their_width_and_layers(tmp_path):
+    first = opbench.train("ptrnet-attention", tmp_path / "a", rounds=1, width=40, layers=2, **TINY)
+    second = opbench.train(
+        f"pqn-attention:weights={first.weights}", tmp_path / "b", rounds=1, **TINY
+    )
+    model = load_solver(f"pqn-attention:weights={second.weights}").model("cpu")
+    assert model.network.design == Design("attention", 40, 2)
 
 
 def test_training_learns_and_its_weights_solve(tmp_path):
@@ -63,7 +98,7 @@ def test_training_learns_and_its_weights_solve(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"returns": "one-step"}, {"returns": "rollout"}, {"returns": "rollout", "teacher": "beam"}],
+    [{"returns": "one-step"}, {}, {"teacher": "beam"}],
 )
 def test_other_targets_train_the_q_function(tmp_path, options):
     state = opbench.train(ONWARD, tmp_path, rounds=1, **TINY, **options)
@@ -81,8 +116,9 @@ def test_every_example_is_a_route_that_fits_its_state():
     instances = [awkward_instance(seed) for seed in range(90)] + opbench.generate(
         "kool-dist", 20, 9
     )
-    problems = Problems.of([PathForm.of(instance) for instance in instances], CPU)
-    ranks = teacher.search_ranks(problems, problems.start(), jobs=2)
+    forms = [PathForm.of(instance) for instance in instances]
+    problems = Problems.of(forms, CPU)
+    ranks = torch.tensor(pack(forms).rows(np.concatenate([search_ranks(f) for f in forms])))
     examples = cut_routes(problems, ranks, torch.Generator().manual_seed(0))
     assert len(examples.problem) == (ranks > 0).sum()
     assert (examples.sink == 0).any()  # reversed
@@ -91,15 +127,15 @@ def test_every_example_is_a_route_that_fits_its_state():
         stops = example.ranks.argsort()[-int(example.ranks.max()) :]
         path = [int(example.current), *stops.tolist(), int(example.sink)]
         assert (example.order[stops] == OPEN).all()
-        costs = problems.forms[example.problem].costs
+        costs = forms[example.problem].costs
         assert costs[path[:-1], path[1:]].sum() <= float(example.left) * (1 + 1e-9) + 1e-300
 
 
 def test_batches_hold_every_example():
-    forms = curriculum.draw(curriculum.SMALL, curriculum.VALIDATION_SEED, share=0.01)
-    problems, rng = Problems.of(forms, CPU), torch.Generator().manual_seed(0)
-    examples = cut_routes(problems, teacher.search_ranks(problems, problems.start(), 1), rng)
-    rows = torch.cat([batch.rows for batch in batches(problems, examples, 1024, rng)])
+    packed, ranks = Supply(0).take(Request(curriculum.SMALL, curriculum.VALIDATION_SEED, 0.05))
+    problems, rng = Problems.unpack(packed, CPU), torch.Generator().manual_seed(0)
+    examples = cut_routes(problems, torch.tensor(packed.rows(ranks)), rng)
+    rows = torch.cat([batch.rows for batch in batches(problems, examples, rng)])
     assert rows.unique().tolist() == list(range(len(examples.problem)))
 
 
@@ -108,7 +144,7 @@ def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
         prizes=[0, 1, 1, 1, 1], coordinates=[[x, 0] for x in (0, 1, 2, 3, 9)], budget=6, end=0
     )
     problems = Problems.of([PathForm.of(instance)] * 2, CPU)
-    policy = Policy(new_network("lstm", 0), problems, lam=torch.tensor([2, 5]))
+    policy = Policy(new_network(Design("lstm"), 0), problems, lam=torch.tensor([2, 5]))
     proposals = policy.propose(problems.start())
     two, every = (
         row[valid].tolist() for row, valid in zip(proposals.nodes, proposals.valid, strict=True)
@@ -128,7 +164,10 @@ def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
         ("pqn", {"n": 1000}, "at most 200"),
         ("pqn", {"minuts": 1}, "did you mean 'minutes'"),
         ("pqn", {"returns": "rolout"}, "did you mean 'rollout'"),
-        ("ptrnet", {"returns": "rollout"}, "has none"),
+        ("ptrnet", {"returns": "one-step"}, "has none"),
+        ("ptrnet", {"width": 128}, "the LSTM is fixed"),
+        ("pqn-attention", {"width": 100}, "multiple of 8"),
+        (f"pqn-attention:weights={SHIPPED}/pqn-attention.safetensors", {"layers": 2}, "keep their"),
     ],
 )
 def test_mistakes_are_named_before_any_file_is_made(tmp_path, solver, options, message):

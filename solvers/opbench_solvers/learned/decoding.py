@@ -1,5 +1,6 @@
 """The rules that turn a policy's proposals into routes. None of them edits a route."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from opbench_solvers.learned.policy import Policy, Proposals
 from opbench_solvers.learned.states import Problems, States, take
-from opbench_solvers.path_form import SOURCE
+from opbench_solvers.path_form import SOURCE, PathForm
 
 # The shortfall in Q, in mean prizes, that makes a move e times less likely.
 Q_TEMPERATURE = 0.1
@@ -32,10 +33,10 @@ class BestRoutes:
         self.collected[states.problem[winners]] = collected[winners]
         self.order[states.problem[winners]] = states.order[winners]
 
-    def routes(self) -> list[list[int]]:
+    def routes(self, forms: Sequence[PathForm]) -> list[list[int]]:
         routes = []
         rows = zip(self.order.cpu().numpy(), self.collected.tolist(), strict=True)
-        for form, (order, collected) in zip(self.problems.forms, rows, strict=True):
+        for form, (order, collected) in zip(forms, rows, strict=True):
             visited = (order > 0).nonzero()[0]
             path = [SOURCE, *visited[order[visited].argsort()], form.sink]
             routes.append(form.route(path) if collected >= 0 else list(form.instance.trivial_route))

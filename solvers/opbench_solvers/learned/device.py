@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import torch
 
 from opbench.errors import InputError, unknown_name
+from opbench_solvers.learned.encoders import Encoder
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -28,10 +29,11 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def half_type(device: torch.device) -> torch.dtype | None:
+def half_type(device: torch.device, encoder: Encoder) -> torch.dtype | None:
     """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        # cuDNN's LSTM would turn to float16, in which small gradients vanish.
+        native = encoder != "lstm" and torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else None

@@ -1,20 +1,45 @@
 """The two ways to turn a view into one vector per slot."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
+from opbench.errors import InputError
+from opbench_solvers.learned.acceleration import fusable
 from opbench_solvers.learned.attention import attend
 from opbench_solvers.learned.features import FEATURES, Features
 from opbench_solvers.learned.view import View
 
+Encoder = Literal["lstm", "attention"]
 HIDDEN = 128
-WIDTH = 64
 HEADS = 4
-LAYERS = 5
+WIDTH, LAYERS = 64, 5
+# Wider heads could overflow the attention's unshifted exponential.
+WIDTHS, MOST_LAYERS = range(16, 257, 8), 32
 
 
-def _embedding() -> nn.Module:
-    return nn.Sequential(nn.Linear(FEATURES, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, WIDTH))
+@dataclass(frozen=True)
+class Design:
+    encoder: Encoder
+    width: int = WIDTH
+    layers: int = LAYERS
+
+    def __post_init__(self) -> None:
+        if self.encoder == "lstm" and (self.width, self.layers) != (WIDTH, LAYERS):
+            raise InputError("width and layers are for the attention encoder; the LSTM is fixed")
+        if not isinstance(self.width, int) or self.width not in WIDTHS:
+            raise InputError(
+                f"the width is {self.width}, but must be a multiple of {WIDTHS.step} "
+                f"from {WIDTHS[0]} to {WIDTHS[-1]}"
+            )
+        if not isinstance(self.layers, int) or not 1 <= self.layers <= MOST_LAYERS:
+            raise InputError(f"layers is {self.layers}, but must be from 1 to {MOST_LAYERS}")
+
+
+def _embedding(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
 
 
 class LstmEncoder(nn.Module):
@@ -22,7 +47,7 @@ class LstmEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = _embedding()
+        self.embed = _embedding(WIDTH)
         self.encoder = nn.LSTM(WIDTH // 2, HIDDEN, batch_first=True)
         self.decoder = nn.LSTMCell(HIDDEN, HIDDEN)
         self.from_slot = nn.Linear(HIDDEN + WIDTH, WIDTH)
@@ -51,13 +76,14 @@ class LstmEncoder(nn.Module):
 class AttentionEncoder(nn.Module):
     """Self-attention in which each head is drawn to slots that are close in its own sense."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.embed = _embedding()
-        self.layers = nn.ModuleList(_AttentionLayer() for _ in range(LAYERS))
+        self.embed = _embedding(width)
+        self.layers = nn.ModuleList(_AttentionLayer(width) for _ in range(layers))
 
     def forward(self, view: View, features: Features) -> Tensor:
-        hidden: Tensor = self.embed(features.slots)
+        # A copy is no view, so the first layer can share the others' compiled code.
+        hidden: Tensor = self.embed(features.slots).clone()
         spacing = features.spacing[:, None, None]
         local = (view.costs / -spacing).clamp_(min=-30)
         senses = [local, local.mT / 2, view.costs * -3, (features.legs * 20 + 0.02).log_()]
@@ -69,19 +95,20 @@ class AttentionEncoder(nn.Module):
 
 
 class _AttentionLayer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.before_attention = nn.LayerNorm(WIDTH, elementwise_affine=False)
-        self.project = nn.Linear(WIDTH, 3 * WIDTH, bias=False)
-        self.slope = nn.Linear(WIDTH, HEADS)
-        self.merge = nn.Linear(WIDTH + HEADS, WIDTH, bias=False)
+        self.before_attention = nn.LayerNorm(width, elementwise_affine=False)
+        self.project = nn.Linear(width, 3 * width, bias=False)
+        self.slope = nn.Linear(width, HEADS)
+        self.merge = nn.Linear(width + HEADS, width, bias=False)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(WIDTH, elementwise_affine=False),
-            nn.Linear(WIDTH, 3 * WIDTH),
+            nn.LayerNorm(width, elementwise_affine=False),
+            nn.Linear(width, 3 * width),
             nn.ReLU(),
-            nn.Linear(3 * WIDTH, WIDTH, bias=False),
+            nn.Linear(3 * width, width, bias=False),
         )
 
+    @fusable
     def forward(self, hidden: Tensor, closeness: Tensor) -> Tensor:
         states, slots, _ = hidden.shape
         normal = self.before_attention(hidden)

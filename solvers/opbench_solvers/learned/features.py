@@ -22,6 +22,7 @@ class Features:
     legs: Tensor
 
 
+@torch.no_grad()
 def describe(view: View) -> Features:
     costs, optional = view.costs, view.optional
     present = optional.clone()

@@ -1,16 +1,14 @@
 """An encoder with two heads: the pointer and the Q-function."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from opbench_solvers.learned.encoders import WIDTH, AttentionEncoder, LstmEncoder
+from opbench_solvers.learned.encoders import AttentionEncoder, Design, LstmEncoder
 from opbench_solvers.learned.features import describe
 from opbench_solvers.learned.view import CURRENT, View
 
-Encoder = Literal["lstm", "attention"]
 IMPOSSIBLE = -1e4
 
 
@@ -31,14 +29,16 @@ class Output:
 
 
 class Network(nn.Module):
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.encoder = LstmEncoder() if encoder == "lstm" else AttentionEncoder()
-        self.normalise = nn.LayerNorm(WIDTH)
-        self.pointer = nn.Linear(WIDTH, 2)
-        self.q_function = nn.Linear(WIDTH, 4)
+        self.design, width = design, design.width
+        lstm = design.encoder == "lstm"
+        self.encoder = LstmEncoder() if lstm else AttentionEncoder(width, design.layers)
+        self.normalise = nn.LayerNorm(width)
+        self.pointer = nn.Linear(width, 2)
+        self.q_function = nn.Linear(width, 4)
         # Only training asks which slot follows each of the others.
-        self.successor = nn.Linear(WIDTH, 33)
+        self.successor = nn.Linear(width, 33)
         nn.init.zeros_(self.q_function.weight)
 
     def forward(self, view: View, half: torch.dtype | None = None) -> Output:

@@ -6,20 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from opbench_solvers.learned.network import Network, Output
+from opbench_solvers.learned.calls import Call, snug_calls
+from opbench_solvers.learned.network import Output
 from opbench_solvers.learned.states import Problems, States, stack, take
-from opbench_solvers.learned.view import (
-    FIRST,
-    MOST_SLOTS,
-    View,
-    distances_in_reach,
-    observe,
-    slots_needed,
-)
+from opbench_solvers.learned.view import MOST_SLOTS, View, distances_in_reach, observe, slots_needed
 
-# Pairs of slots per call of the network: what fits a core's cache, or fills a GPU.
-PAIRS_PER_CALL = {"cpu": 1 << 17, "cuda": 1 << 25}
-FEWEST_SLOTS = FIRST + 1
+NODES_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 26}
 
 
 class OutOfTimeError(Exception):
@@ -47,7 +39,7 @@ class Proposals:
 
 @dataclass(frozen=True)
 class Policy:
-    network: Network
+    network: Callable[[View], Output]
     problems: Problems
     lam: Tensor
     """λ for each problem."""
@@ -55,11 +47,11 @@ class Policy:
     """Candidates less likely than this share of the likeliest are dropped."""
     out_of_time: Callable[[], bool] = lambda: False
     gamma: float = 1.0
-    half: torch.dtype | None = None
+    calls: Callable[[list[int], str], Iterator[Call]] = snug_calls
 
     @torch.no_grad()
     def propose(self, states: States) -> Proposals:
-        at_once = max(1, 16 * PAIRS_PER_CALL[states.order.device.type] // states.order.shape[1])
+        at_once = max(1, NODES_AT_ONCE[states.order.device.type] // states.order.shape[1])
         if len(states) > at_once:
             parts_of = torch.split(torch.arange(len(states), device=states.order.device), at_once)
             return stack([self.propose(take(states, some)) for some in parts_of])
@@ -67,12 +59,13 @@ class Policy:
         width = min(int(self.lam.max()), MOST_SLOTS)
         needed, by_size = slots_needed(distances).sort(descending=True, stable=True)
         parts = []
-        for rows, slots in _calls(needed.tolist(), PAIRS_PER_CALL[distances.device.type]):
+        for call in self.calls(needed.tolist(), distances.device.type):
             if self.out_of_time():
                 raise OutOfTimeError
-            some = take(states, by_size[rows])
-            view = observe(self.problems, some, distances[by_size[rows]], slots)
-            output = self.network(view, self.half)
+            rows = by_size[call.rows(by_size.device)]
+            some = take(states, rows)
+            view = observe(self.problems, some, distances[rows], call.slots)
+            output = self.network(view)
             parts.append(self._top(view, output, self.lam[some.problem], width))
         return take(stack(parts), by_size.argsort())
 
@@ -118,13 +111,3 @@ def direct_q_values(view: View, output: Output) -> Tensor:
 def blended_q_values(direct: Tensor, rewards: Tensor, onward: Tensor, trust: Tensor) -> Tensor:
     """(19), with the network's value at s′ as the maximum, blended with the estimate made at s."""
     return torch.lerp(direct, rewards + onward, trust)
-
-
-def _calls(needed: list[int], pairs: int) -> Iterator[tuple[slice, int]]:
-    """Cut states, sorted from largest to smallest, into runs that waste little on padding."""
-    first = 0
-    while first < len(needed):
-        slots = max(needed[first], FEWEST_SLOTS)
-        last = first + max(1, pairs // (slots * (slots + 16)))
-        yield slice(first, last), slots
-        first = last

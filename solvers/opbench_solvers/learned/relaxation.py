@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from opbench_solvers.learned.acceleration import fusable
 from opbench_solvers.learned.view import CURRENT, FIRST, SINK, View
 
 ROUNDS = 9
@@ -40,15 +41,24 @@ def relax(view: View, usable: Tensor, near: Tensor, spacing: Tensor) -> Relaxati
     price = 0.6 * (spacing * view.optional.sum(1)).clamp(0.3, 2).sqrt()
     reach = (price * near.T / (spacing * TEMPERATURE)).clamp(max=STEEPEST)
     messages = (reach.minimum(gains.where(view.optional.T, reach)) / 2).exp()[:, None]
+    messages = messages.expand_as(costs).contiguous()
     for _ in range(ROUNDS):
-        offers = (steps * price).clamp_(min=-STEEPEST).exp_().mul_(allowed)
-        offers.mul_(messages.transpose(0, 1))
-        messages = _answer(offers, skipping)
-        odds = offers.mul_(messages)
-        legs = odds.div_(odds + 1)
-        spent = (legs * costs).sum((0, 1)) / 2
+        messages, legs, spent = _exchange(messages, price, steps, costs, allowed, skipping)
         price = (price * spent.clamp(0.4, 2.5) ** PRICE_STEP).clamp(min=0.1)
     return Relaxation(legs.permute(2, 0, 1).contiguous(), price, spent)
+
+
+@fusable
+def _exchange(
+    messages: Tensor, price: Tensor, steps: Tensor, costs: Tensor, allowed: Tensor, skipping: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One round: the new messages, each leg's probability, and the cost to expect."""
+    offers = (steps * price).clamp_(min=-STEEPEST).exp_().mul_(allowed)
+    offers.mul_(messages.transpose(0, 1))
+    messages = _answer(offers, skipping)
+    odds = offers.mul_(messages)
+    legs = odds.div_(odds + 1)
+    return messages, legs, (legs * costs).sum(1).sum(0) / 2
 
 
 def _answer(offers: Tensor, skipping: Tensor) -> Tensor:

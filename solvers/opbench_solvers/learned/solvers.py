@@ -13,9 +13,10 @@ from opbench import Context, InputError, Instance, Solution, Solver, generate
 from opbench.training import TrainingState, Watcher
 from opbench_solvers.learned.decoding import BestRoutes, Decoder
 from opbench_solvers.learned.device import choose_device, half_type, torch_threads
-from opbench_solvers.learned.network import Encoder
+from opbench_solvers.learned.encoders import Encoder
+from opbench_solvers.learned.packing import MOST_DENSE_NODES
 from opbench_solvers.learned.policy import OutOfTimeError, Policy
-from opbench_solvers.learned.states import MOST_DENSE_NODES, Problems, take
+from opbench_solvers.learned.states import Problems, take
 from opbench_solvers.learned.weights import SHIPPED, Model, load_model
 from opbench_solvers.path_form import PathForm
 
@@ -82,7 +83,7 @@ class PtrNet(Solver):
     def train(
         self, folder: Path, context: Context, watch: Watcher, **options: Any
     ) -> TrainingState:
-        """Train from scratch, or onward from `weights`. The options are `Plan`'s, and `labels`."""
+        """Train from scratch, or onward from `weights`. The options are `Plan`'s."""
         from opbench_solvers.learned.training.run import train
 
         start = None if self.weights is None else self.model(context.device)
@@ -102,11 +103,13 @@ class PtrNet(Solver):
         counts = {name: getattr(self, name, None) for name in ("samples", "beam", "lookahead")}
         return {name: count for name, count in counts.items() if count is not None}
 
-    def _decoder(self, model: Model, best: BestRoutes, context: Context, wide: bool) -> Decoder:
+    def _decoder(
+        self, model: Model, forms: list[PathForm], best: BestRoutes, context: Context, wide: bool
+    ) -> Decoder:
         lam = torch.full_like(best.problems.sizes, SEARCH_LAMBDA if wide else 1)
-        half = half_type(model.device) if self.half else None
+        half = half_type(model.device, self.encoder) if self.half else None
         clock = partial(out_of_time, context)
-        policy = Policy(model.network, best.problems, lam, SEARCH_CUTOFF, clock, half=half)
+        policy = Policy(partial(model.network, half=half), best.problems, lam, SEARCH_CUTOFF, clock)
         return Decoder(policy, uses_q=False, best=best)
 
     def _decode(self, model: Model, forms: list[PathForm], context: Context) -> list[list[int]]:
@@ -114,10 +117,10 @@ class PtrNet(Solver):
         start, best = problems.start(), BestRoutes(problems)
         with suppress(OutOfTimeError):
             # Greedy goes first, so that a search that runs out of time still has a whole route.
-            greedy = self._decoder(model, best, context, wide=False)
+            greedy = self._decoder(model, forms, best, context, wide=False)
             greedy.roll_out(start)
             for name, count in self._search.items():
-                decoder = self._decoder(model, best, context, wide=True)
+                decoder = self._decoder(model, forms, best, context, wide=True)
                 if name == "samples":
                     noise = torch.Generator(model.device).manual_seed(context.seed)
                     wave = max(1, NODES_PER_GROUP // 64 // start.order.shape[1])
@@ -128,7 +131,7 @@ class PtrNet(Solver):
                     decoder.beam(start, count)
                 else:
                     decoder.lookahead(start, count, greedy)
-        return best.routes()
+        return best.routes(forms)
 
 
 @dataclass
@@ -154,10 +157,12 @@ class Pqn(PtrNet):
     ) -> TrainingState:
         return super().train(folder, context, watch, gamma=self.gamma, **options)
 
-    def _decoder(self, model: Model, best: BestRoutes, context: Context, wide: bool) -> Decoder:
+    def _decoder(
+        self, model: Model, forms: list[PathForm], best: BestRoutes, context: Context, wide: bool
+    ) -> Decoder:
         policy = replace(
-            super()._decoder(model, best, context, wide).policy,
-            lam=lambdas(best.problems, self.lam),
+            super()._decoder(model, forms, best, context, wide).policy,
+            lam=lambdas(forms, self.lam, model.device),
             cutoff=min(self.cutoff, SEARCH_CUTOFF) if wide else self.cutoff,
             gamma=self.gamma,
         )
@@ -187,10 +192,10 @@ def check_shares(**shares: float) -> None:
             raise InputError(f"{name} is {share}, but must be from 0 to 1")
 
 
-def lambdas(problems: Problems, lam: int | None) -> torch.Tensor:
+def lambdas(forms: list[PathForm], lam: int | None, device: torch.device) -> torch.Tensor:
     """λ for each problem: by default n / 2, as in the paper."""
-    sizes = [form.instance.n for form in problems.forms]
-    return problems.sizes.new_tensor([min(n, lam or max(1, n // 2)) for n in sizes])
+    sizes = [form.instance.n for form in forms]
+    return torch.tensor([min(n, lam or max(1, n // 2)) for n in sizes], device=device)
 
 
 def out_of_time(context: Context) -> bool:

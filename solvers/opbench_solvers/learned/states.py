@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from opbench_solvers.learned.packing import MOST_DENSE_NODES, Packed, pack
 from opbench_solvers.path_form import SOURCE, PathForm
 
-MOST_DENSE_NODES = 1024
 OPEN, BARRED = 0, -1
 
 Rows = TypeVar("Rows")
@@ -50,41 +49,40 @@ class States:
 
 @dataclass(frozen=True)
 class Problems:
-    forms: Sequence[PathForm]
-    prizes: Tensor
-    """Per problem and node, as shares of the problem's largest prize."""
+    """`Packed` on a device, with a row of prizes per problem."""
+
     sizes: Tensor
+    limits: Tensor
     has_shortcuts: Tensor
-    """Whether a detour can be cheaper than a direct leg from the source or to the sink."""
+    reversible: Tensor
+    prizes: Tensor
     legs: Callable[[Tensor, Tensor, Tensor], Tensor]
     """The cost for each problem, origin and destination. The arguments broadcast."""
 
     @classmethod
     def of(cls, forms: Sequence[PathForm], device: torch.device) -> Self:
         """A problem of more than MOST_DENSE_NODES must come alone: it gets no matrix."""
-        prizes = np.zeros((len(forms), max(form.size for form in forms)))
-        for row, form in zip(prizes, forms, strict=True):
-            row[1 : form.sink] = form.prizes[1:-1]
-        prizes /= prizes.max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-        sizes = torch.tensor([form.size for form in forms], device=device)
-        lazy = len(forms) == 1 and forms[0].size > MOST_DENSE_NODES
-        return cls(
-            forms,
-            torch.tensor(prizes, device=device),
-            sizes,
-            torch.tensor([_has_shortcuts(form) for form in forms], device=device),
-            _legs_on_demand(forms[0]) if lazy else _stored_legs(forms, sizes),
-        )
+        problems = cls.unpack(pack(forms), device)
+        if forms[0].size > MOST_DENSE_NODES:
+            return replace(problems, legs=_legs_on_demand(forms[0]))
+        return problems
+
+    @classmethod
+    def unpack(cls, packed: Packed, device: torch.device) -> Self:
+        arrays = vars(packed) | {"prizes": packed.rows(packed.prizes)}
+        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        legs = _stored_legs(tensors.pop("costs"), tensors["sizes"])
+        return cls(**tensors, legs=legs)
 
     def start(self) -> States:
         nodes = torch.arange(self.prizes.shape[1], device=self.sizes.device)
         optional = (nodes != SOURCE) & (nodes < self.sizes[:, None] - 1)
         return States(
-            problem=torch.arange(len(self.forms), device=nodes.device),
+            problem=torch.arange(len(self.sizes), device=nodes.device),
             current=torch.full_like(self.sizes, SOURCE),
             sink=self.sizes - 1,
-            left=self.prizes.new_tensor([form.limit for form in self.forms]),
-            collected=self.prizes.new_zeros(len(self.forms)),
+            left=self.limits,
+            collected=torch.zeros_like(self.limits),
             order=torch.where(optional, OPEN, BARRED).int(),
         )
 
@@ -100,25 +98,7 @@ class Problems:
         )
 
 
-def _has_shortcuts(form: PathForm) -> bool:
-    if form.instance.metric is not None:
-        return False
-    if form.size > MOST_DENSE_NODES:
-        return True
-    costs, inner = form.costs, form.costs[1:-1, 1:-1]
-    outward, homeward = costs[SOURCE, 1:-1], costs[1:-1, -1]
-    rounding = 1 + 1e-12
-    return bool(
-        ((inner + homeward) * rounding < homeward[:, None]).any()
-        or ((outward[:, None] + inner) * rounding < outward).any()
-    )
-
-
-def _stored_legs(
-    forms: Sequence[PathForm], sizes: Tensor
-) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-    # The matrices lie end to end, so that problems of any sizes share a batch without padding.
-    flat = torch.from_numpy(np.concatenate([form.costs.ravel() for form in forms])).to(sizes.device)
+def _stored_legs(flat: Tensor, sizes: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
     offsets = (sizes * sizes).cumsum(0) - sizes * sizes
 
     def legs(problem: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:

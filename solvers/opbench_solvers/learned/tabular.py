@@ -83,10 +83,11 @@ class PqnTabular(Solver):
             random.Random(context.seed),
         )
         with torch_threads(context.threads), torch.inference_mode():
-            problems = Problems.of([PathForm.of(instance)], model.device)
+            forms = [PathForm.of(instance)]
+            problems = Problems.of(forms, model.device)
             best, prizes = BestRoutes(problems), problems.prizes[0].tolist()
-            clock = partial(out_of_time, context)
-            policy = Policy(model.network, problems, lambdas(problems, self.lam), out_of_time=clock)
+            clock, lam = partial(out_of_time, context), lambdas(forms, self.lam, model.device)
+            policy = Policy(model.network, problems, lam, out_of_time=clock)
             reported = -1.0
             with suppress(OutOfTimeError):
                 for wave, width in enumerate(self._waves()):
@@ -95,10 +96,10 @@ class PqnTabular(Solver):
                         self._update(episode, prizes)
                     if (collected := float(best.collected)) > reported:
                         reported = collected
-                        context.report(best.routes()[0])
+                        context.report(best.routes(forms)[0])
                     if table.converged or collected >= sum(prizes) - 1e-12 or clock():
                         break
-            return table, best.routes()[0]
+            return table, best.routes(forms)[0]
 
     def _waves(self) -> Iterator[int]:
         """One greedy episode, then ever more at once."""

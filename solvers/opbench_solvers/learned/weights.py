@@ -1,7 +1,7 @@
 """Files of tensors with a versioned description: weights, checkpoints and labels."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from opbench.errors import InputError
-from opbench_solvers.learned.network import Encoder, Network
+from opbench_solvers.learned.encoders import Design, Encoder
+from opbench_solvers.learned.network import Network
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "trained"
@@ -49,13 +50,20 @@ def read_tensors(path: Path, device: torch.device) -> tuple[dict[str, Tensor], d
         raise InputError(f"{path} is not a safetensors file that `opbench train` wrote") from None
 
 
+def save_model(path: Path, network: Network, stages: list[dict[str, Any]]) -> None:
+    """In float16, which halves the file."""
+    tensors = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    write_tensors(path, tensors, **asdict(network.design), stages=stages)
+
+
 def load_model(path: Path, encoder: Encoder, device: torch.device) -> Model:
     tensors, facts = read_tensors(path, device)
     if "encoder" not in facts or not _are_stages(facts.get("stages")):
         raise InputError(f"{path} holds no weights; give the weights.safetensors of a training run")
     if facts["encoder"] != encoder:
         raise InputError(f"{path} is for the {facts['encoder']} encoder, but {encoder} is needed")
-    network = new_network(encoder, seed=0).to(device)
+    sizes = {name: facts[name] for name in ("width", "layers") if name in facts}
+    network = new_network(Design(encoder, **sizes), seed=0).to(device)
     try:
         network.load_state_dict(tensors)
     except RuntimeError:
@@ -72,8 +80,8 @@ def _are_stages(stages: Any) -> bool:
         return False
 
 
-def new_network(encoder: Encoder, seed: int) -> Network:
+def new_network(design: Design, seed: int) -> Network:
     """Leaves the caller's random stream alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return Network(encoder)
+        return Network(design)

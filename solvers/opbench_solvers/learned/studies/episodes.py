@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 
 from opbench import Instance
+from opbench_solvers.learned.calls import FEWEST_SLOTS
 from opbench_solvers.learned.decoding import BestRoutes
+from opbench_solvers.learned.encoders import Design
 from opbench_solvers.learned.network import Network
-from opbench_solvers.learned.policy import FEWEST_SLOTS, direct_q_values
+from opbench_solvers.learned.policy import direct_q_values
 from opbench_solvers.learned.states import Problems, States, stack, take
 from opbench_solvers.learned.view import View, distances_in_reach, observe, slots_needed
 from opbench_solvers.learned.weights import new_network
@@ -48,8 +50,8 @@ class Agent:
     """Ptr-Net is its pointer alone, and PQN is that same pointer with the Q-function."""
 
     def __init__(self, seed: int, lam: int, device: torch.device) -> None:
-        self.pointer = new_network("lstm", 2 * seed).to(device)
-        self.q_function = new_network("lstm", 2 * seed + 1).to(device)
+        self.pointer = new_network(Design("lstm"), 2 * seed).to(device)
+        self.q_function = new_network(Design("lstm"), 2 * seed + 1).to(device)
         self.lam, self.device, self.rng = lam, device, random.Random(seed)
         self.optimisers = {
             network: torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
@@ -57,10 +59,11 @@ class Agent:
         }
 
     def route(self, instance: Instance, with_q: bool) -> list[int]:
-        problems = Problems.of([PathForm.of(instance)], self.device)
+        forms = [PathForm.of(instance)]
+        problems = Problems.of(forms, self.device)
         best = BestRoutes(problems)
         best.offer(self._play(problems, with_q, epsilon=0)[-1])
-        return best.routes()[0]
+        return best.routes(forms)[0]
 
     def train(self, instance: Instance, optimal: list[int], episodes: int) -> list[EpisodeRecord]:
         form = PathForm.of(instance)
@@ -69,6 +72,7 @@ class Agent:
         for node in form.path(optimal)[1:-1]:
             truth.append(problems.advance(truth[-1], problems.sizes.new_tensor([node])))
         played: list[list[States]] = []
+        largest_prize = float(form.prizes[1:].max())
         records = []
         for episode in range(episodes):
             started = time.process_time()
@@ -77,7 +81,9 @@ class Agent:
             if episode % TARGET_EVERY == 0:
                 target = deepcopy(self.q_function)
             played.append(self._play(problems, True, EPSILON))
-            q_loss = self._bootstrap(problems, _moves(played), target) if len(truth) > 1 else 0.0
+            q_loss = 0.0
+            if len(truth) > 1:
+                q_loss = self._bootstrap(problems, _moves(played), target, largest_prize)
             seconds = (imitated - started, time.process_time() - imitated)
             records.append(EpisodeRecord(pointer_loss, q_loss, *seconds))
         return records
@@ -107,7 +113,9 @@ class Agent:
         chosen = (view.nodes == moves.nodes[:, None]) & view.legal
         return self._descend(self.pointer, -self.pointer(view).log_probabilities[chosen].sum())
 
-    def _bootstrap(self, problems: Problems, replay: Moves, target: Network) -> float:
+    def _bootstrap(
+        self, problems: Problems, replay: Moves, target: Network, largest_prize: float
+    ) -> float:
         drawn = self.rng.sample(range(len(replay.nodes)), min(REPLAY_BATCH, len(replay.nodes)))
         rows = replay.nodes.new_tensor(drawn)
         before, nodes = take(replay.states, rows), replay.nodes[rows]
@@ -119,7 +127,6 @@ class Agent:
         view = _view(problems, before)
         chosen = (view.nodes == nodes[:, None]) & view.legal
         errors = direct_q_values(view, self.q_function(view))[chosen] - returns
-        largest_prize = float(problems.forms[0].prizes[1:].max())
         return self._descend(self.q_function, (largest_prize * errors).square().mean())
 
     def _descend(self, network: Network, loss: Tensor) -> float:

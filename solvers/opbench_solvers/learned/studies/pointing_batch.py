@@ -16,7 +16,7 @@ from opbench_solvers.learned.studies import measuring
 from opbench_solvers.learned.weights import SHIPPED
 
 TABULAR_EPISODES = 85
-BRIEF_TRAINING = {"teacher": "sibling returns, briefly", "one-step": "one-step loss (21), briefly"}
+BRIEF_TRAINING = {"rollout": "sibling returns, briefly", "one-step": "one-step loss (21), briefly"}
 
 
 def study(

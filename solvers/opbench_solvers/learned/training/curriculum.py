@@ -38,25 +38,16 @@ SMALL: Mix = (
     Strand(PLANAR, 60, 110, 10),
 )
 BROAD: Mix = (
-    Strand(("paper",), 20, 20, 350),
+    Strand(("paper",), 20, 20, 300),
     Strand(("paper",), 8, 60, 40, varied=True),
-    Strand(("kool-dist",), 20, 20, 500),
-    Strand(("kool-dist",), 50, 50, 130),
-    Strand(("kool-dist",), 100, 100, 40),
-    Strand(PLANAR, 15, 100, 70, varied=True),
-    Strand(PLANAR, 100, 200, 6),
+    Strand(("kool-dist",), 20, 20, 170),
+    Strand(("kool-dist",), 50, 50, 90),
+    Strand(("kool-dist",), 100, 100, 110),
+    Strand(PLANAR, 15, 100, 50, varied=True),
+    Strand(("clustered", "grid"), 40, 130, 25),
+    Strand((*PLANAR, "clustered", "grid"), 100, 200, 12),
 )
-IRREGULAR: Mix = (
-    Strand(("paper",), 20, 20, 900),
-    Strand(("paper",), 8, 60, 30, varied=True),
-    Strand(("kool-dist",), 20, 20, 450),
-    Strand(("kool-dist",), 50, 50, 80),
-    Strand(("kool-dist",), 100, 100, 12),
-    Strand(PLANAR, 15, 100, 40, varied=True),
-    Strand(("clustered", "grid"), 40, 130, 45),
-    Strand(("clustered", "grid"), 130, 200, 5),
-)
-MIXES = {"small": SMALL, "broad": BROAD, "irregular": IRREGULAR}
+MIXES = {"small": SMALL, "broad": BROAD}
 
 
 def single_family(family: str, sizes: Sequence[int]) -> Mix:
@@ -68,16 +59,16 @@ def training_seed(seed: int, round_number: int) -> int:
     return (seed + 1 << 32) + round_number
 
 
-def draw(mix: Mix, seed: int, share: float = 1.0) -> list[PathForm]:
-    rng = np.random.default_rng(seed)
-    forms: list[PathForm] = []
-    for strand in mix:
-        for _ in range(math.ceil(strand.count * share)):
-            family = strand.families[rng.integers(len(strand.families))]
-            n = int(rng.integers(strand.smallest, strand.largest + 1))
-            instance = Recipe(family, n, seed, len(forms)).build()
-            forms.append(PathForm.of(_vary(instance, rng) if strand.varied else instance))
-    return forms
+def strand_of_each(mix: Mix, share: float) -> list[Strand]:
+    return [strand for strand in mix for _ in range(math.ceil(strand.count * share))]
+
+
+def draw(strand: Strand, seed: int, number: int) -> PathForm:
+    rng = np.random.default_rng([seed, number])
+    family = strand.families[rng.integers(len(strand.families))]
+    n = int(rng.integers(strand.smallest, strand.largest + 1))
+    instance = Recipe(family, n, seed, number).build()
+    return PathForm.of(_vary(instance, rng) if strand.varied else instance)
 
 
 def _vary(instance: Instance, rng: Generator) -> Instance:

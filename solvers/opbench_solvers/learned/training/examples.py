@@ -1,20 +1,18 @@
 """Training examples: states cut from a teacher's routes, and siblings for the Q-function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor
 
+from opbench_solvers.learned.calls import REGULAR_SLOTS, regular_calls
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import BARRED, OPEN, Problems, States, stack, take
-from opbench_solvers.learned.training.teacher import prize_of
 from opbench_solvers.learned.view import distances_in_reach, slots_needed
 from opbench_solvers.path_form import SOURCE
 
 SHORTENED_SHARE = 0.15
-# Few distinct shapes, because the CPU's half-precision kernels are compiled for each.
-BATCH_SLOTS = (7, 10, 12, 14, 16, 19, 22, 26, 32, 40, 48, 54, 64, 80, 96, 104, 128, 160, 208)
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,7 @@ def cut_routes(problems: Problems, ranks: Tensor, rng: torch.Generator) -> Examp
     last = end = stops[problem] + 1
     shorten, length, reverse = torch.rand((3, len(problem)), generator=rng, device=path.device)
     last = last.where(shorten > SHORTENED_SHARE, last - (length * (last - first - 1)).long())
-    reversible = [form.instance.symmetric and not form.free_sink for form in problems.forms]
-    reverse = (reverse < 0.5) & torch.tensor(reversible, device=path.device)[problem]
+    reverse = (reverse < 0.5) & problems.reversible[problem]
     first, last = first.where(~reverse, end - first), last.where(~reverse, end - last)
 
     ahead = (places[problem] - first[:, None]) * (last - first).sign()[:, None]
@@ -88,19 +85,23 @@ def cut_routes(problems: Problems, ranks: Tensor, rng: torch.Generator) -> Examp
         sink=path[problem, last],
         left=slack[problem] + (spent[problem, last] - spent[problem, first]).abs(),
         collected=torch.zeros_like(slack[problem]),
-        order=torch.where(inside | unused[problem], OPEN, BARRED).int(),
+        order=torch.where(inside | unused[problem], OPEN, BARRED).short(),
     )
-    onward = (ahead * inside).int()
+    onward = (ahead * inside).short()
     examples = Examples.of(states, onward, prize_of(problems, states, onward), is_child=False)
     return take(examples, (slack[problem] >= 0).nonzero()[:, 0])
 
 
+def prize_of(problems: Problems, states: States, ranks: Tensor) -> Tensor:
+    return (problems.prizes[states.problem] * (ranks > 0)).sum(1).float()
+
+
 def with_children(
-    policy: Policy, parents: Examples, finish: Callable[[States], Examples], teacher_knows: bool
+    policy: Policy, parents: Examples, finish: Callable[[States], Tensor]
 ) -> Examples:
     """The states where the pointer hesitates, each followed by one child per candidate.
 
-    `finish` labels children. With `teacher_knows`, the child on the teacher's route needs none.
+    The child on the teacher's route keeps the teacher's labels. `finish` values the others.
     """
     proposals = policy.propose(parents.states)
     hesitant = proposals.valid[:, 1:].any(1).nonzero()[:, 0]
@@ -108,36 +109,23 @@ def with_children(
     row, column = proposals.valid.nonzero(as_tuple=True)
     nodes = proposals.nodes[row, column]
     after = policy.problems.advance(take(parents.states, row), nodes)
-    known = (parents.ranks[row, nodes] == 1) & teacher_knows
-    followers, ranks = take(after, known), (parents.ranks[row[known]] - 1).clamp(min=0)
-    value = prize_of(policy.problems, followers, ranks)
-    children = [Examples.of(followers, ranks, value, is_child=True), finish(take(after, ~known))]
-    family = torch.cat([torch.arange(len(hesitant), device=row.device), row[known], row[~known]])
-    if not teacher_knows:
-        parents = replace(parents, value=torch.full_like(parents.value, torch.nan))
-    return take(stack([parents, *children]), family.argsort(stable=True))
+    known = parents.ranks[row, nodes] == 1
+    ranks = (parents.ranks[row] - 1).clamp(min=0) * known[:, None]
+    value = prize_of(policy.problems, after, ranks)
+    value[~known] = finish(take(after, ~known)).float()
+    children = Examples.of(after, ranks, value, is_child=True)
+    family = torch.cat([torch.arange(len(hesitant), device=row.device), row])
+    return take(stack([parents, children]), family.argsort(stable=True))
 
 
-def batches(
-    problems: Problems, examples: Examples, slots: int, rng: torch.Generator
-) -> list[Batch]:
-    """Batches of about `slots` slots in all, each of states of one size, with families whole."""
-    parents = examples.parents
+def batches(problems: Problems, examples: Examples, rng: torch.Generator) -> list[Batch]:
+    """Batches of states of about one size, with families whole."""
+    parents, device = examples.parents, rng.device
     needed = slots_needed(distances_in_reach(problems, examples.states))
-    needed = needed.scatter_reduce(0, parents, needed, "amax")
-    sizes = torch.tensor(BATCH_SLOTS, device=needed.device)
-    bucket = torch.searchsorted(sizes, needed)
-    shuffled = bucket + torch.rand(len(bucket), generator=rng, device=bucket.device).double()
-    order = shuffled[parents].argsort(descending=True, stable=True)
-    widths, is_child = sizes[bucket[parents][order]].tolist(), examples.is_child[order].tolist()
-    result, first = [], 0
-    while first < len(order):
-        count = max(16, slots // widths[first])
-        last = min(first + count, len(order))
-        while last < len(order) and is_child[last]:
-            last -= 1
-        # Repeating the first rows keeps the shape.
-        rows = first + torch.arange(count, device=order.device) % (last - first)
-        result.append(Batch(problems, examples, order[rows], widths[first]))
-        first = last
-    return result
+    needed = needed.scatter_reduce(0, parents, needed, "amax")[parents]
+    widths = needed.new_tensor(REGULAR_SLOTS[device.type])
+    slots = widths[torch.searchsorted(widths, needed)]
+    lots = torch.rand(len(slots), generator=rng, device=device, dtype=torch.float64)
+    order = (slots + lots[parents]).argsort(descending=True, stable=True)
+    calls = regular_calls(slots[order].tolist(), device.type, examples.is_child[order].tolist())
+    return [Batch(problems, examples, order[call.rows(device)], call.slots) for call in calls]

@@ -1,93 +1,120 @@
 """A network, its target network and its optimisers: all that a gradient step changes."""
 
 from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from opbench_solvers.learned.acceleration import Replayed
+from opbench_solvers.learned.calls import regular_calls
 from opbench_solvers.learned.device import half_type
 from opbench_solvers.learned.network import Network
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import Problems, take
 from opbench_solvers.learned.training import losses
 from opbench_solvers.learned.training.examples import Batch
+from opbench_solvers.learned.training.losses import Labels
+from opbench_solvers.learned.training.muon import Muon
 from opbench_solvers.learned.training.plan import Plan
-from opbench_solvers.learned.view import distances_in_reach, observe
+from opbench_solvers.learned.view import View, distances_in_reach, observe
 
 TARGET_RATE = 0.02
 WARM_UP_STEPS = 30
+LARGEST_GRADIENT = 2.0
 CANDIDATES = 4
 CUTOFF = 0.03
+
+
+@dataclass(frozen=True)
+class Slope:
+    gradient: Tensor
+    """For all weights, end to end."""
+    losses: Tensor
 
 
 class Learner:
     def __init__(self, network: Network, plan: Plan) -> None:
         self.network, self.plan = network, plan
-        self.target = deepcopy(network).requires_grad_(False)
-        self.device = next(network.parameters()).device
-        self.half = half_type(self.device)
+        self._weights = weights = list(network.parameters())
+        self.device = weights[0].device
+        # `to` gathers the copy's LSTM weights into the one block that cuDNN wants.
+        self.target = deepcopy(network).to(self.device).requires_grad_(False)
+        self._half = half_type(self.device, network.design.encoder)
         self.steps = 0
-        weights = list(network.parameters())
+        self._gradient = weights[0].new_zeros(sum(weight.numel() for weight in weights))
+        parts = self._gradient.split([weight.numel() for weight in weights])
+        for weight, part in zip(weights, parts, strict=True):
+            weight.grad = part.view_as(weight)
         matrices = [p for p in weights if p.ndim == 2 and min(p.shape) > 33]
         others = [p for p in weights if not any(p is matrix for matrix in matrices)]
-        self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
-        ]
+        self._muon = Muon(matrices, self._half)
+        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
+        self._slopes = {flag: Replayed(partial(self._slope, flag)) for flag in (False, True)}
+        self._ask_target = Replayed(partial(self.target, half=self._half))
 
     def target_policy(self, problems: Problems) -> Policy:
         lam = torch.full_like(problems.sizes, CANDIDATES)
-        return Policy(self.target, problems, lam, CUTOFF, gamma=self.plan.gamma, half=self.half)
+        policy = Policy(self._ask_target, problems, lam, CUTOFF, gamma=self.plan.gamma)
+        return replace(policy, calls=regular_calls) if self.device.type == "cuda" else policy
 
     def learn(self, batch: Batch, progress: float, with_q: bool) -> Tensor:
         """One step. Returns the pointer's loss and the Q-function's."""
         examples = take(batch.examples, batch.rows)
         distances = distances_in_reach(batch.problems, examples.states)
         view = observe(batch.problems, examples.states, distances, batch.slots)
-        output = self.network(view, self.half)
-        pointer_loss = losses.cross_entropy(view, output, examples)
-        q_loss = torch.zeros_like(pointer_loss)
-        loss = pointer_loss + losses.route_loss(self.network, view, output, examples)
-        if with_q and self.plan.returns == "one-step":
-            target = self.target_policy(batch.problems)
-            q_loss = losses.one_step_loss(view, output, examples, target)
+        one_step = with_q and self.plan.returns == "one-step"
+        if one_step:
+            value = losses.highest_q_values(self.target_policy(batch.problems), examples.states)
+            examples = replace(examples, value=value)
+        slope = self._slopes[one_step](view, Labels.of(view, examples))
+        self._descend(slope.gradient, progress)
+        return slope.losses
+
+    def _slope(self, one_step: bool, view: View, labels: Labels) -> Slope:
+        output = self.network(view, self._half)
+        pointer_loss = losses.cross_entropy(view, output, labels)
+        loss = pointer_loss + losses.route_loss(self.network, view, output, labels)
+        if one_step:
+            q_loss = losses.one_step_loss(view, output, labels, self.plan.gamma)
         else:
-            loss = loss + losses.value_loss(view, output, examples)
-            if with_q:
-                q_loss = losses.sibling_loss(view, output, examples, self.plan.gamma)
-        self.network.zero_grad()
-        torch.autograd.backward(loss + q_loss)
-        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
-        self._descend(progress)
-        return torch.stack([pointer_loss, q_loss]).detach()
+            loss = loss + losses.value_loss(view, output, labels)
+            q_loss = losses.sibling_loss(view, output, labels, self.plan.gamma)
+        gradients = torch.autograd.grad(loss + q_loss, self._weights)
+        gradient = torch.cat([part.flatten() for part in gradients])
+        return Slope(gradient, torch.stack([pointer_loss, q_loss]).detach())
 
     @torch.no_grad()
-    def _descend(self, progress: float) -> None:
+    def _descend(self, gradient: Tensor, progress: float) -> None:
         self.steps += 1
-        rate = min(self.steps / WARM_UP_STEPS, 1, max(0.02, 1.4 * (1 - progress)))
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.plan.learning_rate * rate
-            optimiser.step()
-        for slow, fast in zip(self.target.parameters(), self.network.parameters(), strict=True):
-            slow.lerp_(fast, max(TARGET_RATE, 3 / (self.steps + 2)))
+        share = min(self.steps / WARM_UP_STEPS, 1, max(0.02, 1.4 * (1 - progress)))
+        clipped = gradient * (LARGEST_GRADIENT / gradient.norm()).clamp(max=1)
+        # One batch that overflows must not ruin the weights of a long run.
+        torch.nan_to_num(clipped, out=self._gradient)
+        self._adam.param_groups[0]["lr"] = rate = self.plan.learning_rate * share
+        self._adam.step()
+        self._muon.step(rate)
+        slow: list[Tensor] = list(self.target.parameters())
+        torch._foreach_lerp_(slow, tuple(self._weights), max(TARGET_RATE, 3 / (self.steps + 2)))
 
     def tensors(self) -> dict[str, Tensor]:
-        tensors = self.network.state_dict(prefix="network/") | self.target.state_dict(
-            prefix="target/"
-        )
-        for number, optimiser in enumerate(self.optimisers):
-            for weight, state in optimiser.state_dict()["state"].items():
-                tensors |= {f"{number}/{weight}/{name}": value for name, value in state.items()}
+        tensors = self.network.state_dict(prefix="network/")
+        tensors |= self.target.state_dict(prefix="target/")
+        tensors |= {f"muon/{k}": momentum for k, momentum in enumerate(self._muon.momenta)}
+        for weight, state in self._adam.state_dict()["state"].items():
+            tensors |= {f"adam/{weight}/{name}": value for name, value in state.items()}
         return tensors | {"steps": torch.tensor(self.steps)}
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         self.steps = int(tensors["steps"])
         self.network.load_state_dict(_under("network", tensors))
         self.target.load_state_dict(_under("target", tensors))
-        for number, optimiser in enumerate(self.optimisers):
-            saved = _under(str(number), tensors)
-            state = {int(w): _under(w, saved) for w in {name.partition("/")[0] for name in saved}}
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        for k, momentum in enumerate(self._muon.momenta):
+            momentum.copy_(tensors[f"muon/{k}"])
+        saved = _under("adam", tensors)
+        state = {int(w): _under(w, saved) for w in {name.partition("/")[0] for name in saved}}
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
 
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

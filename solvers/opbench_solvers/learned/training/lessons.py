@@ -1,18 +1,16 @@
-"""One round's batches: fresh instances, the teacher's routes, and siblings from the replay."""
+"""One round's batches: fresh instances, the teacher's routes, and earlier rounds again."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from opbench_solvers.learned.decoding import Decoder
+from opbench_solvers.learned.decoding import BestRoutes, Decoder
 from opbench_solvers.learned.states import Problems, States, take
-from opbench_solvers.learned.training import curriculum, teacher
+from opbench_solvers.learned.training import curriculum
 from opbench_solvers.learned.training.examples import (
     Batch,
     Examples,
@@ -21,100 +19,126 @@ from opbench_solvers.learned.training.examples import (
     with_children,
 )
 from opbench_solvers.learned.training.learner import Learner
+from opbench_solvers.learned.training.supply import Request, Supply
 from opbench_solvers.learned.weights import read_tensors, write_tensors
 
-SLOTS_PER_BATCH = {"cpu": 1 << 12, "cuda": 1 << 16}
 REPLAY_ROUNDS = 12
-# In a round that trains Q, the shares of all states that may get children, and that are imitated.
-PARENT_SHARE = 0.2
-IMITATED_SHARE = 0.3
+ROUNDS_AHEAD = 2
+MOST_EXTRA_REPLAYS = 6
+BEAM_WIDTH = 16
+# Finishing a long route is dear, so beyond this many stops ever fewer states get children.
+PARENT_STOPS = 16
+# In a round that trains Q, the share of all states that are imitated besides.
+IMITATED_SHARE = 0.5
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Round:
+    problems: Problems
+    ranks: Tensor
+    """Each node's place in the teacher's route from 1, and 0 if it has none."""
+    siblings: Examples | None = None
 
 
 @dataclass
 class Lessons:
     learner: Learner
     replay_folder: Path
-    label_folder: Path | None
-    jobs: int
-    clock: Callable[[], float] = time.perf_counter
-    borrowed_seconds: float = 0.0
-    """What the labels taken from `label_folder` cost when they were made."""
-    _problems: dict[int, Problems] = field(default_factory=dict)
+    supply: Supply
+    _rounds: dict[int, Round] = field(default_factory=dict)
 
-    def batches(self, number: int, with_q: bool) -> list[Batch]:
-        device, problems = self.learner.device, self._problems_of(number)
+    def batches(self, number: int, with_q: bool) -> Iterator[list[Batch]]:
+        """The round's batches, and then more from the replay while the next routes are late."""
         seed = curriculum.training_seed(self.learner.plan.seed, number)
         # The CPU's generator reads only 32 bits of its seed.
-        rng = torch.Generator(device).manual_seed(seed % (2**32 - 1_000_003))
-        routes = self._routes(problems, seed)
-        examples = cut_routes(problems, routes, rng)
-        if with_q:
-            lots = torch.rand(len(examples.problem), generator=rng, device=device)
-            kept = self._siblings(problems, take(examples, lots < PARENT_SHARE))
-            sources = [(problems, take(examples, lots > 1 - IMITATED_SHARE)), (problems, kept)]
-        else:
-            kept, sources = cut_routes(problems, routes, rng), [(problems, examples)]
-        write_tensors(self._replay_file(number), vars(kept))
-        sources += self._replayed(number, 2 if with_q else 1, rng)
-        slots = SLOTS_PER_BATCH[device.type]
-        pool = [batch for source in sources for batch in batches(*source, slots, rng)]
-        return [pool[i] for i in torch.randperm(len(pool), generator=rng, device=device).tolist()]
+        rng = torch.Generator(self.learner.device).manual_seed(seed % (2**32 - 1_000_003))
+        self._restore(range(number - REPLAY_ROUNDS, number))
+        earlier = _shuffled(list(self._rounds.values()), rng)
+        fresh = self._new_round(number, with_q, rng)
+        replays = 2 if with_q else 1
+        yield _batches([fresh, *earlier[:replays]], rng)
+        if self.learner.plan.rounds is None:  # a number of rounds must repeat exactly
+            for again in [*earlier[replays:], fresh][:MOST_EXTRA_REPLAYS]:
+                if self.supply.would_wait(self._request(number + 1)):
+                    yield _batches([again], rng)
+
+    def labelled(self, request: Request) -> Round:
+        packed, ranks = self.supply.take(request)
+        problems = Problems.unpack(packed, self.learner.device)
+        if request.with_routes:
+            return Round(problems, torch.from_numpy(packed.rows(ranks)).to(self.learner.device))
+        best, policy = BestRoutes(problems), self.learner.target_policy(problems)
+        Decoder(policy, self.learner.plan.learns_q, best=best).beam(problems.start(), BEAM_WIDTH)
+        return Round(problems, best.order.clamp(min=0).short())
 
     def forget(self, next_round: int) -> None:
         """Drop what no later round can replay."""
         self._replay_file(next_round - REPLAY_ROUNDS - 1).unlink(missing_ok=True)
-        self._problems = {k: v for k, v in self._problems.items() if self._replay_file(k).exists()}
+        self._rounds.pop(next_round - REPLAY_ROUNDS - 1, None)
 
-    def _problems_of(self, number: int) -> Problems:
-        if number not in self._problems:
-            plan = self.learner.plan
-            seed = curriculum.training_seed(plan.seed, number)
-            forms = curriculum.draw(plan.strands, seed, plan.round_size)
-            self._problems[number] = Problems.of(forms, self.learner.device)
-        return self._problems[number]
+    def _new_round(self, number: int, with_q: bool, rng: torch.Generator) -> Round:
+        if self.learner.device.type == "cuda":  # a CPU has no cores to spare while it learns
+            for coming in range(number, number + ROUNDS_AHEAD + 1):
+                self.supply.order(self._request(coming))
+        fresh = self.labelled(self._request(number))
+        stored = {"routes": fresh.ranks}
+        if with_q:
+            siblings = self._siblings(fresh, rng)
+            fresh, stored = Round(fresh.problems, fresh.ranks, siblings), stored | vars(siblings)
+        write_tensors(self._replay_file(number), stored)
+        self._rounds[number] = fresh
+        return fresh
 
-    def _routes(self, problems: Problems, seed: int) -> Tensor:
+    def _siblings(self, fresh: Round, rng: torch.Generator) -> Examples:
+        policy = self.learner.target_policy(fresh.problems)
+
+        def finish(children: States) -> Tensor:
+            if self.learner.plan.returns == "one-step" or not len(children):
+                return torch.full_like(children.left, torch.nan)
+            return Decoder(policy, uses_q=False).roll_out(children) - children.collected
+
+        examples = cut_routes(fresh.problems, fresh.ranks, rng)
+        parents = _sample(examples, PARENT_STOPS / examples.ranks.amax(1), rng)
+        return with_children(policy, parents, finish)
+
+    def _restore(self, numbers: range) -> None:
+        """After a pause: the routes are stored, and their instances are drawn again."""
+        for number in numbers:
+            if number not in self._rounds and self._replay_file(number).exists():
+                stored, _ = read_tensors(self._replay_file(number), self.learner.device)
+                packed, _ = self.supply.take(self._request(number, with_routes=False))
+                problems, ranks = Problems.unpack(packed, self.learner.device), stored.pop("routes")
+                self._rounds[number] = Round(
+                    problems, ranks, Examples(**stored) if stored else None
+                )
+
+    def _request(self, number: int, with_routes: bool = True) -> Request:
         plan = self.learner.plan
-        if plan.teacher == "beam":
-            return teacher.beam_ranks(self.learner.target_policy(problems), plan.learns_q)
-        if self.label_folder is None:
-            return teacher.search_ranks(problems, problems.start(), self.jobs)
-        key = sha256(repr((plan.strands, plan.round_size, seed)).encode()).hexdigest()[:16]
-        path = self.label_folder / f"{key}.safetensors"
-        if path.exists():
-            tensors, facts = read_tensors(path, self.learner.device)
-            self.borrowed_seconds += facts["seconds"]
-            return tensors["ranks"].int()
-        started = self.clock()
-        ranks = teacher.search_ranks(problems, problems.start(), self.jobs)
-        write_tensors(path, {"ranks": ranks.short()}, seconds=self.clock() - started)
-        return ranks
-
-    def _siblings(self, problems: Problems, parents: Examples) -> Examples:
-        by_teacher = self.learner.plan.returns == "teacher"
-        policy = self.learner.target_policy(problems)
-        return with_children(policy, parents, partial(self._finish, problems), by_teacher)
-
-    def _finish(self, problems: Problems, children: States) -> Examples:
-        returns, ranks = self.learner.plan.returns, torch.zeros_like(children.order)
-        value = torch.full_like(children.left, torch.nan).float()
-        if returns == "teacher":
-            ranks = teacher.search_ranks(problems, children, self.jobs)
-            value = teacher.prize_of(problems, children, ranks)
-        elif returns == "rollout" and len(children):
-            decoder = Decoder(self.learner.target_policy(problems), uses_q=False)
-            value = (decoder.roll_out(children) - children.collected).float()
-        return Examples.of(children, ranks, value, is_child=True)
-
-    def _replayed(
-        self, number: int, count: int, rng: torch.Generator
-    ) -> list[tuple[Problems, Examples]]:
-        stored = [k for k in range(number - REPLAY_ROUNDS, number) if self._replay_file(k).exists()]
-        order = torch.randperm(len(stored), generator=rng, device=rng.device).tolist()
-        return [
-            (self._problems_of(k), Examples(**read_tensors(self._replay_file(k), rng.device)[0]))
-            for k in (stored[i] for i in order[:count])
-        ]
+        seed = curriculum.training_seed(plan.seed, number)
+        return Request(plan.strands, seed, plan.round_size, with_routes and plan.teacher == "lns")
 
     def _replay_file(self, number: int) -> Path:
         return self.replay_folder / f"{number}.safetensors"
+
+
+def _batches(rounds: list[Round], rng: torch.Generator) -> list[Batch]:
+    """Routes are cut afresh each time, so a replay reverses and shortens them differently."""
+    pool = []
+    for each in rounds:
+        examples = cut_routes(each.problems, each.ranks, rng)
+        if each.siblings is not None:
+            examples = _sample(examples, IMITATED_SHARE, rng)
+            pool += batches(each.problems, each.siblings, rng)
+        pool += batches(each.problems, examples, rng)
+    return _shuffled(pool, rng)
+
+
+def _sample(examples: Examples, chances: Tensor | float, rng: torch.Generator) -> Examples:
+    lots = torch.rand(len(examples.problem), generator=rng, device=rng.device)
+    return take(examples, (lots < chances).nonzero()[:, 0])
+
+
+def _shuffled(items: list[Item], rng: torch.Generator) -> list[Item]:
+    return [items[k] for k in torch.randperm(len(items), generator=rng, device=rng.device).tolist()]

@@ -1,11 +1,14 @@
 """What training minimises."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from opbench_solvers.learned.network import IMPOSSIBLE, Network, Output
 from opbench_solvers.learned.policy import Policy, blended_q_values, direct_q_values
+from opbench_solvers.learned.states import States
 from opbench_solvers.learned.training.examples import Examples
 from opbench_solvers.learned.view import CURRENT, SINK, View
 
@@ -13,18 +16,36 @@ SIBLING_WEIGHT = 6.0
 SIBLING_TOLERANCE = 0.3
 
 
-def cross_entropy(view: View, output: Output, examples: Examples) -> Tensor:
+@dataclass(frozen=True)
+class Labels:
+    """What `Examples` say about the states of a view. `ranks` are per slot."""
+
+    ranks: Tensor
+    value: Tensor
+    is_child: Tensor
+    parents: Tensor
+    rewards: Tensor
+    """For each child, of the move that led to it."""
+
+    @classmethod
+    def of(cls, view: View, examples: Examples) -> "Labels":
+        ranks, parents = examples.ranks.gather(1, view.nodes).long(), examples.parents
+        rewards = (examples.collected - examples.collected[parents]).float()
+        return cls(ranks * view.optional, examples.value, examples.is_child, parents, rewards)
+
+
+def cross_entropy(view: View, output: Output, labels: Labels) -> Tensor:
     """(22), against the teacher's next move."""
-    chosen = (_ranks(view, examples) == 1) & view.legal
+    chosen = (labels.ranks == 1) & view.legal
     return -_mean(output.log_probabilities, chosen)
 
 
-def route_loss(network: Network, view: View, output: Output, examples: Examples) -> Tensor:
+def route_loss(network: Network, view: View, output: Output, labels: Labels) -> Tensor:
     """The rest of the teacher's route: which nodes it visits, and which follows which.
 
     Each state then teaches as many lessons as it has nodes, where (22) teaches one.
     """
-    ranks = _ranks(view, examples)
+    ranks = labels.ranks
     visited, taught = ranks > 0, ranks.any(1, keepdim=True)
     visits = functional.binary_cross_entropy_with_logits(
         output.visit_logits, visited.float(), reduction="none"
@@ -43,22 +64,22 @@ def route_loss(network: Network, view: View, output: Output, examples: Examples)
     return _mean(visits, view.optional & taught) - _mean(following, visited)
 
 
-def value_loss(view: View, output: Output, examples: Examples) -> Tensor:
-    target = examples.value.nan_to_num() / view.prize_unit
+def value_loss(view: View, output: Output, labels: Labels) -> Tensor:
+    target = labels.value.nan_to_num() / view.prize_unit
     errors = (output.value - target) / (1 + target).sqrt()
-    return _mean(_huber(errors, 0.2), examples.value.isfinite())
+    return _mean(_huber(errors, 0.2), labels.value.isfinite())
 
 
-def sibling_loss(view: View, output: Output, examples: Examples, gamma: float) -> Tensor:
+def sibling_loss(view: View, output: Output, labels: Labels, gamma: float) -> Tensor:
     """Fit the differences between the returns of a state's candidates.
 
     Candidates differ by a hundredth of their return, and (21) spends its effort on the rest.
     """
-    parents, children = examples.parents, examples.is_child
-    direct, rewards = _moves(view, output, examples)
+    parents, children = labels.parents, labels.is_child
+    direct, rewards = _direct_q_values(view, output, labels), labels.rewards
     onward = gamma * output.value * view.prize_unit
     blended = blended_q_values(direct, rewards, onward, output.trust[parents])
-    returns = rewards + gamma * examples.value.nan_to_num()
+    returns = rewards + gamma * labels.value.nan_to_num()
     errors = (torch.stack([direct, blended]) - returns) / view.prize_unit[parents] * children
     siblings = torch.zeros_like(returns).index_add(0, parents, children.float()).clamp(min=1)
     shared = torch.zeros_like(errors).index_add(1, parents, errors) / siblings
@@ -66,25 +87,22 @@ def sibling_loss(view: View, output: Output, examples: Examples, gamma: float) -
     return SIBLING_WEIGHT * _mean(blended_loss + direct_loss / 2, children)
 
 
-def one_step_loss(view: View, output: Output, examples: Examples, target: Policy) -> Tensor:
-    """(21), with the maximum at s′ taken by the target network."""
-    direct, rewards = _moves(view, output, examples)
-    onward = target.propose(examples.states)
-    best = onward.q_values.masked_fill(~onward.valid, -torch.inf).amax(1).nan_to_num(neginf=0)
-    errors = (direct - (rewards + target.gamma * best)) / view.prize_unit[examples.parents]
-    return _mean(errors.square(), examples.is_child)
+def one_step_loss(view: View, output: Output, labels: Labels, gamma: float) -> Tensor:
+    """(21), given `highest_q_values` as the labels' values."""
+    errors = _direct_q_values(view, output, labels) - (labels.rewards + gamma * labels.value)
+    return _mean((errors / view.prize_unit[labels.parents]).square(), labels.is_child)
 
 
-def _moves(view: View, output: Output, examples: Examples) -> tuple[Tensor, Tensor]:
-    """For each child, its parent's Q of the move that led to it, and that move's reward."""
-    parents = examples.parents
+def highest_q_values(target: Policy, states: States) -> Tensor:
+    onward = target.propose(states)
+    return onward.q_values.masked_fill(~onward.valid, -torch.inf).amax(1).nan_to_num(neginf=0)
+
+
+def _direct_q_values(view: View, output: Output, labels: Labels) -> Tensor:
+    """For each child, its parent's Q of the move that led to it."""
+    parents = labels.parents
     moved = (view.nodes[parents] == view.nodes[:, CURRENT, None]) & view.optional[parents]
-    rewards = (examples.collected - examples.collected[parents]).float()
-    return (direct_q_values(view, output)[parents] * moved).sum(1), rewards
-
-
-def _ranks(view: View, examples: Examples) -> Tensor:
-    return examples.ranks.gather(1, view.nodes).long() * view.optional
+    return (direct_q_values(view, output)[parents] * moved).sum(1)
 
 
 def _huber(errors: Tensor, tolerance: float) -> Tensor:

@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 from opbench.errors import InputError, unknown_name
 from opbench.generators import Recipe
-from opbench_solvers.learned.network import Encoder
+from opbench_solvers.learned.encoders import LAYERS, WIDTH, Design, Encoder
 from opbench_solvers.learned.training import curriculum
 
 Teacher = Literal["lns", "beam"]
-Returns = Literal["teacher", "rollout", "one-step"]
+Returns = Literal["rollout", "one-step"]
 DEFAULT_MINUTES = 10.0
 
 
@@ -19,6 +19,8 @@ class Plan:
     encoder: Encoder
     learns_q: bool
     gamma: float = 1.0
+    width: int = WIDTH
+    layers: int = LAYERS
     starts_from: str | None = None
     """The SHA-256 of the weights that the run continues."""
     minutes: float | None = None
@@ -28,7 +30,7 @@ class Plan:
     family: str | None = None
     n: tuple[int, ...] = ()
     teacher: Teacher = "lns"
-    returns: Returns = "teacher"
+    returns: Returns = "rollout"
     learning_rate: float = 3e-3
     round_size: float = 1.0
 
@@ -44,10 +46,10 @@ class Plan:
         for name, choices in (("teacher", Teacher), ("returns", Returns)):
             if getattr(self, name) not in get_args(choices):
                 raise unknown_name(name, getattr(self, name), get_args(choices))
-        if self.returns != "teacher" and not self.learns_q:
+        if self.returns == "one-step" and not self.learns_q:
             raise InputError("returns are for a Q-function, and a pointer network has none")
-        if self.teacher == "beam" and self.learns_q and self.returns == "teacher":
-            raise InputError("the beam teacher labels whole routes only; add --returns rollout")
+        if self.design != Design(self.encoder) and self.starts_from is not None:
+            raise InputError("weights keep their width and layers; give those only from scratch")
         if self.mix is not None and self.mix not in curriculum.MIXES:
             raise unknown_name("mix", self.mix, curriculum.MIXES)
         if self.mix is not None and (self.family is not None or self.n):
@@ -58,6 +60,11 @@ class Plan:
                 raise InputError(
                     f"n is {strand.largest}, but training takes at most {curriculum.LARGEST_N}"
                 )
+
+    @property
+    def design(self) -> Design:
+        """Of a network that starts from scratch."""
+        return Design(self.encoder, self.width, self.layers)
 
     @property
     def strands(self) -> curriculum.Mix:

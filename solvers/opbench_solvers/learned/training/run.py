@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,19 @@ from opbench.solver import Context
 from opbench.training import TrainingState, Watcher
 from opbench_solvers.learned.decoding import Decoder
 from opbench_solvers.learned.device import choose_device, torch_threads
-from opbench_solvers.learned.states import Problems
-from opbench_solvers.learned.training import curriculum, teacher
+from opbench_solvers.learned.training import curriculum
+from opbench_solvers.learned.training.examples import Batch, prize_of
 from opbench_solvers.learned.training.learner import Learner
-from opbench_solvers.learned.training.lessons import Lessons
+from opbench_solvers.learned.training.lessons import Lessons, Round
 from opbench_solvers.learned.training.plan import Plan
-from opbench_solvers.learned.weights import Model, new_network, read_tensors, write_tensors
+from opbench_solvers.learned.training.supply import Request, Supply
+from opbench_solvers.learned.weights import (
+    Model,
+    new_network,
+    read_tensors,
+    save_model,
+    write_tensors,
+)
 from opbench_solvers.search.lns import Lns
 
 CHECKPOINT, WEIGHTS, CURVES = "checkpoint.safetensors", "weights.safetensors", "curves.csv"
@@ -34,7 +42,7 @@ POINTER_FIRST = 0.5
 def train(
     folder: Path, context: Context, watch: Watcher, start: Model | None, options: dict[str, Any]
 ) -> TrainingState:
-    labels, sizes = options.pop("labels", None), options.pop("n", ())
+    sizes = options.pop("n", ())
     known = [each.name for each in fields(Plan)]
     for name in options.keys() - known:
         raise unknown_name("training option", name, known)
@@ -45,10 +53,13 @@ def train(
         **options,
     )
     device = choose_device(context.device)
-    run = Run.open(folder, plan, start, device, context.threads, labels and Path(labels))
+    run = Run.open(folder, plan, start, device, context.threads)
     Lns().setup(context)
-    with torch_threads(context.threads):
-        return run.train(context.remaining(), watch)
+    try:
+        with torch_threads(context.threads):
+            return run.train(context.remaining(), watch)
+    finally:
+        run.lessons.supply.cancel()
 
 
 @dataclass
@@ -70,6 +81,7 @@ class Run:
     learner: Learner
     lessons: Lessons
     log: Log
+    clock: Callable[[], float]
 
     @classmethod
     def open(
@@ -79,10 +91,9 @@ class Run:
         start: Model | None,
         device: torch.device,
         jobs: int,
-        labels: Path | None,
     ) -> "Run":
         """Begin in a new or empty folder, or go on from the checkpoint of the same plan."""
-        network = start.network if start else new_network(plan.encoder, plan.seed).to(device)
+        network = start.network if start else new_network(plan.design, plan.seed).to(device)
         learner = Learner(network, plan)
         log = Log(json.loads(json.dumps(asdict(plan))), start.stages if start else [])
         if (folder / CHECKPOINT).exists():
@@ -96,11 +107,11 @@ class Run:
         log.hardware = list(dict.fromkeys([*log.hardware, hardware]))
         # On one core, time that other programs take does not count as training.
         clock = time.process_time if jobs == 1 and device.type == "cpu" else time.perf_counter
-        run = cls(
-            folder, plan, learner, Lessons(learner, folder / "replay", labels, jobs, clock), log
-        )
-        for needed in filter(None, (labels, folder)):
-            needed.mkdir(parents=True, exist_ok=True)
+        # A GPU needs one core to feed it.
+        workers = 0 if jobs == 1 else jobs - (device.type == "cuda")
+        lessons = Lessons(learner, folder / "replay", Supply(workers))
+        run = cls(folder, plan, learner, lessons, log, clock)
+        folder.mkdir(parents=True, exist_ok=True)
         run._save_checkpoint()
         return run
 
@@ -111,9 +122,13 @@ class Run:
     def train(self, time_limit: float, watch: Watcher) -> TrainingState:
         """At least one round, and then as many as are likely to end within the time limit."""
         started, longest = time.perf_counter(), 0.0
+        share = VALIDATION_SHARE * self.plan.round_size
+        unseen = self.lessons.labelled(
+            Request(self.plan.strands, curriculum.VALIDATION_SEED, share)
+        )
         while self.progress < 1:
             round_started = time.perf_counter()
-            self._round()
+            self._round(unseen)
             self._save_checkpoint()
             self.lessons.forget(len(self.log.curves))
             self._save_results()
@@ -126,42 +141,43 @@ class Run:
             shutil.rmtree(self.lessons.replay_folder)
         return self._state()
 
-    def _round(self) -> None:
-        plan, log, lessons = self.plan, self.log, self.lessons
-        number, before = len(log.curves), self.progress
+    def _round(self, unseen: Round) -> None:
+        plan, log, before = self.plan, self.log, self.progress
         with_q = plan.learns_q and (plan.starts_from is not None or before >= POINTER_FIRST)
-        started = lessons.clock() + lessons.borrowed_seconds - log.seconds
-        batches = lessons.batches(number, with_q)
-        losses: list[torch.Tensor] = []
-        for done, batch in enumerate(batches):
-            log.seconds = lessons.clock() + lessons.borrowed_seconds - started
-            progress = plan.progress(number + done / len(batches), log.seconds)
+        started = self.clock() - log.seconds
+        losses, examples = [], 0
+        for batch, progress in self._schedule(with_q, started):
             if progress >= 1 and losses:
                 break
             losses.append(self.learner.learn(batch, progress, with_q))
+            examples += len(batch.rows)
         pointer_loss, q_loss = torch.stack(losses).mean(0).tolist() if losses else (None, None)
-        log.seconds = lessons.clock() + lessons.borrowed_seconds - started
+        log.seconds = self.clock() - started
         point = {
             "seconds": round(log.seconds, 1),
-            "examples": sum(len(batch.rows) for batch in batches[: len(losses)]),
+            "examples": examples,
             "pointer_loss": pointer_loss and round(pointer_loss, 4),
             "q_loss": q_loss and round(q_loss, 4) if with_q else None,
             "reward_percent": None,
         }
         log.curves.append(point)
-        if number == 0 or int(self.progress * VALIDATIONS) > int(before * VALIDATIONS):
-            point["reward_percent"] = round(self._validate(with_q), 3)
+        if not before or int(self.progress * VALIDATIONS) > int(before * VALIDATIONS):
+            point["reward_percent"] = round(self._validate(unseen, with_q), 3)
 
-    def _validate(self, with_q: bool) -> float:
+    def _schedule(self, with_q: bool, started: float) -> Iterator[tuple[Batch, float]]:
+        """The round's batches, each with the run's progress when its turn comes."""
+        number = len(self.log.curves)
+        for batches in self.lessons.batches(number, with_q):
+            for done, batch in enumerate(batches):
+                rounds = number + done / len(batches)
+                yield batch, self.plan.progress(rounds, self.clock() - started)
+
+    def _validate(self, unseen: Round, with_q: bool) -> float:
         """The greedy routes' prize on instances kept out of training, in percent of `lns`'s."""
-        share = VALIDATION_SHARE * min(1, self.plan.round_size)
-        forms = curriculum.draw(self.plan.strands, curriculum.VALIDATION_SEED, share)
-        problems = Problems.of(forms, self.learner.device)
-        start = problems.start()
-        ranks = teacher.search_ranks(problems, start, self.lessons.jobs)
+        problems, start = unseen.problems, unseen.problems.start()
         policy = self.learner.target_policy(problems)
         collected = Decoder(policy, with_q, self.plan.returns != "one-step").roll_out(start)
-        return float(100 * collected.sum() / teacher.prize_of(problems, start, ranks).sum())
+        return float(100 * (collected.sum() / prize_of(problems, start, unseen.ranks).sum()))
 
     def _state(self) -> TrainingState:
         latest = {k: v for point in self.log.curves for k, v in point.items() if v is not None}
@@ -175,8 +191,7 @@ class Run:
     def _save_results(self) -> None:
         stage = asdict(self.log)
         stages = [*stage.pop("earlier_stages"), stage]
-        weights = self.learner.target.state_dict()
-        write_tensors(self.folder / WEIGHTS, weights, encoder=self.plan.encoder, stages=stages)
+        save_model(self.folder / WEIGHTS, self.learner.target, stages)
         with (self.folder / CURVES).open("w", newline="") as file:
             table = csv.DictWriter(file, list(self.log.curves[0]))
             table.writeheader()

@@ -1,0 +1,82 @@
+"""New instances with `lns`'s routes, made by worker processes while the network learns."""
+
+import math
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+import numpy as np
+from loky import get_reusable_executor
+from numpy.typing import NDArray
+
+from opbench.solver import Context
+from opbench_solvers.learned.packing import Packed, join, pack
+from opbench_solvers.learned.training import curriculum
+from opbench_solvers.path_form import PathForm
+from opbench_solvers.search.lns import Lns
+
+INSTANCES_PER_TASK = 50
+IDLE_WORKER_SECONDS = 60
+
+Ranks = NDArray[np.int16]
+"""Each node's place in a route from 1, and 0 if it has none. Problems lie end to end."""
+
+
+@dataclass(frozen=True)
+class Request:
+    mix: curriculum.Mix
+    seed: int
+    share: float
+    with_routes: bool = True
+
+
+@dataclass
+class Supply:
+    workers: int
+    """With none, the caller's process does the work."""
+    _ordered: dict[Request, list[Future[tuple[Packed, Ranks]]]] = field(default_factory=dict)
+
+    def order(self, request: Request) -> None:
+        if self.workers and request not in self._ordered:
+            pool = get_reusable_executor(self.workers, timeout=IDLE_WORKER_SECONDS)
+            self._ordered[request] = [pool.submit(_make, request, n) for n in _tasks(request)]
+
+    def would_wait(self, request: Request) -> bool:
+        return not all(task.done() for task in self._ordered.get(request, ()))
+
+    def take(self, request: Request) -> tuple[Packed, Ranks]:
+        self.order(request)
+        if self.workers:
+            parts = [task.result() for task in self._ordered[request]]
+            del self._ordered[request]
+        else:
+            parts = [_make(request, numbers) for numbers in _tasks(request)]
+        packs, ranks = zip(*parts, strict=True)
+        return join(packs), np.concatenate(ranks)
+
+    def cancel(self) -> None:
+        while self._ordered:
+            for task in self._ordered.popitem()[1]:
+                task.cancel()
+
+
+def search_ranks(form: PathForm) -> Ranks:
+    iterations = min(60 * form.size, 700 + 35 * form.size)
+    route = Lns(iterations).solve(form.instance, Context(time_limit=3600)).route
+    stops = form.path(route)[1:-1]
+    ranks = np.zeros(form.size, np.int16)
+    ranks[stops] = np.arange(1, len(stops) + 1)
+    return ranks
+
+
+def _tasks(request: Request) -> list[range]:
+    """The instances' numbers, dealt out in turn so that all tasks take equally long."""
+    count = len(curriculum.strand_of_each(request.mix, request.share))
+    tasks = math.ceil(count / INSTANCES_PER_TASK)
+    return [range(first, count, tasks) for first in range(tasks)]
+
+
+def _make(request: Request, numbers: range) -> tuple[Packed, Ranks]:
+    strands = curriculum.strand_of_each(request.mix, request.share)
+    forms = [curriculum.draw(strands[number], request.seed, number) for number in numbers]
+    ranks = [search_ranks(form) for form in forms if request.with_routes]
+    return pack(forms), np.concatenate([np.empty(0, np.int16), *ranks])
