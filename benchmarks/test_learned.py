@@ -1,4 +1,6 @@
-"""The learned solvers' gaps and speed on one core. OPBENCH_INSTANCES caps each set.
+"""The learned solvers' gaps and speed on one core.
+
+OPBENCH_INSTANCES caps each set, and OPBENCH_DEVICE=cuda measures the gaps on a GPU.
 
 pytest benchmarks/test_learned.py -s
 """
@@ -9,6 +11,7 @@ import time
 from functools import cache
 
 import pytest
+import torch
 
 import opbench
 from opbench import Context, check_route
@@ -18,6 +21,7 @@ from opbench_solvers.learned.studies import measuring
 
 MOST = int(os.environ.get("OPBENCH_INSTANCES", 1000))
 CPU = Context(math.inf, device="cpu")
+GAPS_ON = Context(math.inf, device=os.environ.get("OPBENCH_DEVICE", "cpu"))
 KOOL = ["kool-dist-20", "kool-dist-50", "kool-dist-100"]
 
 
@@ -29,7 +33,7 @@ def with_references(dataset):
 
 @cache
 def measured(solver, dataset):
-    rows = measuring.measure(solver, *with_references(dataset), CPU)
+    rows = measuring.measure(solver, *with_references(dataset), GAPS_ON)
     print(
         f"\n{solver} on {len(rows)} of {dataset}: {measuring.with_interval(rows['gap_percent'])}%, "
         f"{1000 * rows['cpu_seconds'].mean():.2f} ms each. {measuring.reference_note(rows)}"
@@ -47,7 +51,7 @@ def gaps(solver, dataset):
         ("ptrnet", "paper-20", 5),
         ("pqn", "paper-20", 2),
         ("pqn-attention", "paper-20", 1),
-        *zip(["pqn-attention"] * 3, KOOL, [1.8, 1.9, 2.7], strict=True),
+        *zip(["pqn-attention"] * 3, KOOL, [1.8, 1.9, 0.35], strict=True),
         *(("pqn-attention:beam=16", dataset, 0.5) for dataset in KOOL),
     ],
 )
@@ -105,6 +109,19 @@ def test_batched_throughput(benchmark):
     milliseconds = 1000 * benchmark.stats["median"] / len(instances)
     print(f"\npqn in a batch: {milliseconds:.2f} ms each")
     assert milliseconds <= 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize(("family", "n", "count"), [("paper", 20, 4000), ("kool-dist", 100, 800)])
+@pytest.mark.parametrize("name", ["pqn-attention:half=true", "pqn-attention"])
+def test_gpu_throughput(benchmark, name, family, n, count):
+    instances, solver = opbench.generate(family, n, count), load_solver(name)
+    context = Context(math.inf, device="cuda")
+    solver.setup(context)
+    benchmark.pedantic(solver.solve_batch, (instances, context))
+    milliseconds = 1000 * benchmark.stats["min"] / count
+    print(f"\n{name}, {count} of {family} {n} on a GPU: {milliseconds:.2f} ms each")
+    assert milliseconds < n / 10
 
 
 @pytest.mark.parametrize("name", ["ptrnet", "pqn", "ptrnet-attention", "pqn-attention"])

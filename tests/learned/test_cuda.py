@@ -6,6 +6,10 @@ import torch
 import opbench
 from opbench import Context, check_route
 from opbench.registry import load_solver
+from opbench_solvers.learned.acceleration import Replayed
+from opbench_solvers.learned.states import Problems
+from opbench_solvers.learned.view import distances_in_reach, observe
+from opbench_solvers.path_form import PathForm
 from truth import awkward_instance
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -30,10 +34,24 @@ def test_the_gpu_collects_what_the_cpu_does(solver):
     assert totals["cuda"] == pytest.approx(totals["cpu"], rel=0.01)
 
 
+@torch.no_grad()
+def test_replayed_graphs_compute_what_plain_calls_do():
+    network = load_solver("pqn-attention").model("cuda").network
+    replayed, results = Replayed(network), []
+    for seed, n in enumerate([20, 30, 20, 30]):
+        forms = [PathForm.of(i) for i in opbench.generate("kool-dist", n, 50, seed)]
+        problems = Problems.of(forms, torch.device("cuda"))
+        start = problems.start()
+        view = observe(problems, start, distances_in_reach(problems, start), n + 2)
+        results.append((replayed(view).value, network(view).value))
+    for fused, plain in results:
+        torch.testing.assert_close(fused, plain, rtol=0.01, atol=0.01)
+
+
 @pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
 @pytest.mark.parametrize("options", [{}, {"teacher": "beam", "returns": "one-step"}])
 def test_training_on_the_gpu_resumes_and_its_weights_run_on_the_cpu(tmp_path, solver, options):
-    settings = {"rounds": 4, "n": 10, "device": "cuda", "progress": False, **options}
+    settings = {"rounds": 4, "n": 10, "round_size": 0.1, "device": "cuda", "jobs": 3, "progress": False, **options}
     assert opbench.train(solver, tmp_path, time_limit=1e-6, **settings).progress == 0.25
     state = opbench.train(solver, tmp_path, **settings)
     assert state.progress == 1

@@ -33,7 +33,7 @@ from opbench_solvers.learned.weights import (
 from opbench_solvers.search.lns import Lns
 
 CHECKPOINT, WEIGHTS, CURVES = "checkpoint.safetensors", "weights.safetensors", "curves.csv"
-VALIDATIONS = 8
+SECONDS_BETWEEN_VALIDATIONS = 120
 VALIDATION_SHARE = 0.2
 # From scratch, Q has nothing to choose between until the pointer proposes sensibly.
 POINTER_FIRST = 0.5
@@ -142,8 +142,8 @@ class Run:
         return self._state()
 
     def _round(self, unseen: Round) -> None:
-        plan, log, before = self.plan, self.log, self.progress
-        with_q = plan.learns_q and (plan.starts_from is not None or before >= POINTER_FIRST)
+        plan, log, before = self.plan, self.log, self.log.seconds
+        with_q = plan.learns_q and (plan.starts_from is not None or self.progress >= POINTER_FIRST)
         started = self.clock() - log.seconds
         losses, examples = [], 0
         for batch, progress in self._schedule(with_q, started):
@@ -161,7 +161,8 @@ class Run:
             "reward_percent": None,
         }
         log.curves.append(point)
-        if not before or int(self.progress * VALIDATIONS) > int(before * VALIDATIONS):
+        due = log.seconds // SECONDS_BETWEEN_VALIDATIONS > before // SECONDS_BETWEEN_VALIDATIONS
+        if due or self.progress == 1:
             point["reward_percent"] = round(self._validate(unseen, with_q), 3)
 
     def _schedule(self, with_q: bool, started: float) -> Iterator[tuple[Batch, float]]:
