@@ -51,7 +51,15 @@ def test_replayed_graphs_compute_what_plain_calls_do():
 @pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
 @pytest.mark.parametrize("options", [{}, {"teacher": "beam", "returns": "one-step"}])
 def test_training_on_the_gpu_resumes_and_its_weights_run_on_the_cpu(tmp_path, solver, options):
-    settings = {"rounds": 4, "n": 10, "round_size": 0.1, "device": "cuda", "jobs": 3, "progress": False, **options}
+    settings = {
+        "rounds": 4,
+        "n": 10,
+        "round_size": 0.1,
+        "device": "cuda",
+        "jobs": 3,
+        "progress": False,
+        **options,
+    }
     assert opbench.train(solver, tmp_path, time_limit=1e-6, **settings).progress == 0.25
     state = opbench.train(solver, tmp_path, **settings)
     assert state.progress == 1

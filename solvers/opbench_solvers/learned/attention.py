@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opbench_solvers.learned.arithmetic import LOG2_E
+
 
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, slopes: Tensor, closeness: Tensor
@@ -30,7 +32,8 @@ class _Attention(torch.autograd.Function):
         closeness: Tensor,
     ) -> tuple[Tensor, Tensor]:
         # The caller bounds the scores, which spares the softmax its maximum: slow on short rows.
-        weights = (queries @ keys.mT).addcmul_(slopes, closeness).clamp_(min=-60).exp_()
+        weights = ((LOG2_E * queries) @ keys.mT).addcmul_(LOG2_E * slopes, closeness)
+        weights.clamp_(min=-60 * LOG2_E).exp2_()
         weights.mul_(1 / weights.sum(3, keepdim=True))
         found, how_close = weights @ values, (weights * closeness).sum(3, keepdim=True)
         memory.save_for_backward(queries, keys, values, weights, closeness, found, how_close)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from opbench.errors import InputError
 from opbench_solvers.learned.acceleration import fusable
+from opbench_solvers.learned.arithmetic import Linear, tanh
 from opbench_solvers.learned.attention import attend
 from opbench_solvers.learned.features import FEATURES, Features
 from opbench_solvers.learned.view import View
@@ -39,7 +40,7 @@ class Design:
 
 
 def _embedding(width: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+    return nn.Sequential(Linear(FEATURES, 2 * width), nn.ReLU(), Linear(2 * width, width))
 
 
 class LstmEncoder(nn.Module):
@@ -50,9 +51,9 @@ class LstmEncoder(nn.Module):
         self.embed = _embedding(WIDTH)
         self.encoder = nn.LSTM(WIDTH // 2, HIDDEN, batch_first=True)
         self.decoder = nn.LSTMCell(HIDDEN, HIDDEN)
-        self.from_slot = nn.Linear(HIDDEN + WIDTH, WIDTH)
-        self.from_decoder = nn.Linear(2 * HIDDEN, WIDTH)
-        self.output = nn.Linear(WIDTH, WIDTH)
+        self.from_slot = Linear(HIDDEN + WIDTH, WIDTH)
+        self.from_decoder = Linear(2 * HIDDEN, WIDTH)
+        self.output = Linear(WIDTH, WIDTH)
 
     def forward(self, view: View, features: Features) -> Tensor:
         present = features.present
@@ -98,14 +99,14 @@ class _AttentionLayer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.before_attention = nn.LayerNorm(width, elementwise_affine=False)
-        self.project = nn.Linear(width, 3 * width, bias=False)
-        self.slope = nn.Linear(width, HEADS)
-        self.merge = nn.Linear(width + HEADS, width, bias=False)
+        self.project = Linear(width, 3 * width, bias=False)
+        self.slope = Linear(width, HEADS)
+        self.merge = Linear(width + HEADS, width, bias=False)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width, elementwise_affine=False),
-            nn.Linear(width, 3 * width),
+            Linear(width, 3 * width),
             nn.ReLU(),
-            nn.Linear(3 * width, width, bias=False),
+            Linear(3 * width, width, bias=False),
         )
 
     @fusable
@@ -116,7 +117,7 @@ class _AttentionLayer(nn.Module):
         queries, keys, values = projected.permute(2, 0, 3, 1, 4).contiguous()
         # Bounded scores keep long training stable. A slope above zero keeps the padding out.
         slopes = (6 * (self.slope(normal) - 2).sigmoid() + 0.02).mT[..., None].contiguous()
-        found, how_close = attend(queries.tanh(), keys.tanh(), values, slopes, closeness)
+        found, how_close = attend(tanh(queries), tanh(keys), values, slopes, closeness)
         gathered = [found.transpose(1, 2).flatten(2), how_close[..., 0].mT / 2]
         hidden = hidden + self.merge(torch.cat(gathered, 2))
         result: Tensor = hidden + self.feed_forward(hidden)

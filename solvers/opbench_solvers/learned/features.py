@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from opbench_solvers.learned.arithmetic import LOG2_E
 from opbench_solvers.learned.relaxation import Relaxation, relax
 from opbench_solvers.learned.view import CURRENT, FIRST, SINK, UNAFFORDABLE, View
 
@@ -80,7 +81,7 @@ def _surroundings(view: View, to_open: Tensor, usable: Tensor, unit: Tensor) -> 
     """The prize around each node, and the shares of all prize that fit after it and before it."""
     prizes, fits = view.prizes, usable.float()
     shares = prizes / view.optional.sum(1, keepdim=True).clamp(min=1)
-    wide = (to_open / (-3 * unit[:, None])).clamp_(min=-25).exp_()
+    wide = (to_open * (LOG2_E / -3 / unit[:, None])).clamp_(min=-25 * LOG2_E).exp2_()
     return [
         _weigh(wide, prizes).log1p() - 1,
         _weigh(wide * wide * wide, prizes).log1p(),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from opbench_solvers.learned.acceleration import fusable
+from opbench_solvers.learned.arithmetic import LOG2_E
 from opbench_solvers.learned.view import CURRENT, FIRST, SINK, View
 
 ROUNDS = 9
@@ -53,7 +54,7 @@ def _exchange(
     messages: Tensor, price: Tensor, steps: Tensor, costs: Tensor, allowed: Tensor, skipping: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One round: the new messages, each leg's probability, and the cost to expect."""
-    offers = (steps * price).clamp_(min=-STEEPEST).exp_().mul_(allowed)
+    offers = (steps * (LOG2_E * price)).clamp_(min=-STEEPEST * LOG2_E).exp2_().mul_(allowed)
     offers.mul_(messages.transpose(0, 1))
     messages = _answer(offers, skipping)
     odds = offers.mul_(messages)
