@@ -105,6 +105,25 @@ def test_ea4op_is_given_the_same_problem(op_solver, instance):
     assert given.prizes / given.prizes.max() == pytest.approx(TOUR.prizes / TOUR.prizes.max())
 
 
+FORBIDDEN = 1e9 * (np.add.outer(range(17), range(17)) == 31)
+OUTLIER = 1e6 * (np.arange(17) == 16)[:, None]
+
+
+@pytest.mark.parametrize(
+    "instance",
+    [
+        Instance(prizes=TOUR.prizes, costs=TOUR.costs + FORBIDDEN, budget=2, end=0),
+        Instance(prizes=TOUR.prizes, costs=TOUR.costs.round(1) + FORBIDDEN, budget=2, end=0),
+        TOUR.replace(coordinates=TOUR.coordinates + OUTLIER),
+    ],
+)
+def test_what_is_out_of_reach_does_not_blur_ea4ops_other_costs(op_solver, instance):
+    seen = op_solver()
+    load_solver("ea4op").solve(instance, Context())
+    given, wanted = (np.minimum(i.costs / i.budget, 2) for i in (read(seen), instance))
+    assert given == pytest.approx(wanted, abs=1e-5)
+
+
 def test_ea4op_declines_with_a_reason(op_solver):
     solver = load_solver("ea4op")
     assert "github.com/gkobeaga/op-solver" in solver.unsupported(TOUR)

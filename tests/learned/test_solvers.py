@@ -15,6 +15,7 @@ from truth import awkward_instance, brute_force
 MODELS = ["ptrnet", "pqn", "ptrnet-attention", "pqn-attention"]
 SEARCHES = ["ptrnet:samples=4", "pqn:samples=4", "ptrnet:beam=4", "pqn:beam=4", "pqn:lookahead=2"]
 CPU = torch.device("cpu")
+STAGE = {"plan": {"returns": "rollout"}, "seconds": 1, "hardware": ["abacus"], "curves": []}
 
 
 def routes(solver, instances, seed=0):
@@ -52,6 +53,24 @@ def test_a_way_home_through_a_visited_vertex_is_not_trusted():
     costs = [[0, 1, 9, 9], [1, 0, 1, 1], [9, 1, 0, 9], [1, 9, 9, 0]]
     instance = Instance(prizes=[0, 1, 100, 1], costs=costs, budget=4, end=0)
     assert routes("ptrnet", [instance]) == routes("pqn", [instance]) == [[0, 1, 3]]
+
+
+def test_prizeless_vertices_change_nothing():
+    [tour] = generate("kool-dist", 20, 1)
+    crowd = np.random.default_rng(0).random((300, 2))
+    crowded = tour.replace(
+        prizes=np.r_[tour.prizes, np.zeros(300)], coordinates=np.r_[tour.coordinates, crowd]
+    )
+    assert routes("pqn", [crowded]) == routes("pqn", [tour])
+
+
+def test_a_large_rounded_matrix_does_as_well_as_its_coordinates():
+    tours = generate("kool-unif", 600, 3, budget_scale=0.1)
+    rounded = [
+        Instance(prizes=t.prizes, costs=(1e4 * t.costs).round(), budget=1e4 * t.budget, end=0)
+        for t in tours
+    ]
+    assert prizes("ptrnet", rounded).sum() > 0.96 * prizes("ptrnet", tours).sum()
 
 
 def test_pqn_is_ahead_of_ptrnet_and_both_are_near_the_optimum():
@@ -187,6 +206,9 @@ def test_mistakes_are_named(solver, message):
         ({"format": 2}, 1, "has format 2"),
         ({}, math.nan, "not finite"),
         ({"stages": [1]}, 1, "no weights"),
+        ({"stages": [STAGE | {"hardware": [1]}]}, 1, "no weights"),
+        ({"stages": [STAGE | {"seconds": math.nan}]}, 1, "no weights"),
+        ({"width": 10**9}, 1, "LSTM is fixed"),
     ],
 )
 def test_newer_or_damaged_weights_are_refused(tmp_path, facts, factor, message):

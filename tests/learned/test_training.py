@@ -1,8 +1,11 @@
+import itertools
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 
@@ -161,7 +164,10 @@ def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
         ("pqn", {"minutes": 0}, "minutes is 0"),
         ("pqn", {"minutes": 1, "rounds": 1}, "not both"),
         ("pqn", {"family": "papr"}, "did you mean 'paper'"),
-        ("pqn", {"n": 1000}, "at most 200"),
+        ("pqn", {"n": np.int64(1000)}, "at most 200"),
+        ("pqn", {"n": 0}, "at least 2"),
+        ("pqn", {"round_size": 1e12}, "at most 64"),
+        ("pqn", {"gamma": 0.9}, "pqn:gamma=0.9"),
         ("pqn", {"minuts": 1}, "did you mean 'minutes'"),
         ("pqn", {"returns": "rolout"}, "did you mean 'rollout'"),
         ("ptrnet", {"returns": "one-step"}, "has none"),
@@ -184,6 +190,58 @@ def test_no_folder_is_overwritten(tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         opbench.train("ptrnet", tmp_path, rounds=1, **TINY)
     assert state.weights.read_bytes() == before
+
+
+def test_repeating_a_finished_run_changes_nothing(tmp_path):
+    before = opbench.train("ptrnet", tmp_path, rounds=1, **TINY).weights.read_bytes()
+    again = opbench.train("ptrnet", tmp_path, rounds=1, **TINY | {"jobs": 2})
+    assert again.weights.read_bytes() == before
+
+
+def test_training_onward_draws_new_instances(tmp_path):
+    def first_routes(solver, name):
+        state = opbench.train(solver, tmp_path / name, rounds=2, time_limit=1e-6, **TINY)
+        return state, read_tensors(tmp_path / name / "replay/0.safetensors", CPU)[0]["routes"]
+
+    state, first = first_routes("ptrnet", "first")
+    assert not torch.equal(first, first_routes(f"ptrnet:weights={state.weights}", "second")[1])
+
+
+@pytest.mark.parametrize("length", [{"rounds": 1}, {"minutes": 0.2, "round_size": 0.2}])
+def test_even_the_shortest_pqn_run_trains_q(tmp_path, monkeypatch, length):
+    monkeypatch.setattr(time, "process_time", itertools.count().__next__)  # a second per batch
+    assert opbench.train("pqn", tmp_path, **TINY | length).figures["q_loss"] > 0
+
+
+def test_rounds_without_any_example_are_harmless(tmp_path):
+    state = opbench.train("pqn", tmp_path, rounds=4, **TINY | {"n": 2, "round_size": 1e-9})
+    assert state.figures["reward_percent"] == 100
+
+
+def test_a_busy_folder_is_refused_and_a_killed_run_leaves_no_worker(tmp_path):
+    command = f"-m opbench train ptrnet --out {tmp_path} --round-size 30 --jobs 2 --device cpu"
+    training = psutil.Popen([sys.executable, *command.split()])
+    try:
+        while not any(sum(child.cpu_times()[:2]) > 1.5 for child in training.children()):
+            assert training.poll() is None
+            time.sleep(0.1)
+        with pytest.raises(InputError, match="another process"):
+            opbench.train("ptrnet", tmp_path, round_size=30)
+        workers = training.children()
+    finally:
+        training.kill()
+        training.wait()
+    deadline = time.monotonic() + 20
+    while any(map(is_alive, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_the_command_trains_without_ortools_or_pulp(tmp_path):

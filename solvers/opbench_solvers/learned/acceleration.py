@@ -65,10 +65,12 @@ class Replayed(Generic[Result]):
         token = _recording.set(True)
         try:
             torch.cuda.synchronize()
-            with torch.cuda.stream(stream):  # compiling and tuning cannot be recorded
-                self._function(*tables)
-            with torch.cuda.graph(graph, pool, stream):
-                result = self._function(*tables)
+            # Without Triton or a C compiler, PyTorch warns and runs the plain kernels.
+            with torch._dynamo.config.patch(suppress_errors=True):
+                with torch.cuda.stream(stream):  # compiling and tuning cannot be recorded
+                    self._function(*tables)
+                with torch.cuda.graph(graph, pool, stream):
+                    result = self._function(*tables)
         finally:
             _recording.reset(token)
         return _Graph(graph, _tensors(tables), result)

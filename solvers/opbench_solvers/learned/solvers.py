@@ -155,6 +155,8 @@ class Pqn(PtrNet):
     def train(
         self, folder: Path, context: Context, watch: Watcher, **options: Any
     ) -> TrainingState:
+        if "gamma" in options:
+            raise InputError("gamma is a parameter of the solver, as in pqn:gamma=0.9")
         return super().train(folder, context, watch, gamma=self.gamma, **options)
 
     def _decoder(

@@ -40,8 +40,13 @@ def distances_in_reach(problems: Problems, states: States) -> Tensor:
     nodes = nodes.minimum(problems.sizes[problem] - 1)
     outward = problems.legs(problem, states.current[:, None], nodes)
     round_trip = outward + problems.legs(problem, nodes, states.sink[:, None])
-    in_reach = (round_trip <= states.left[:, None]) | problems.has_shortcuts[problem]
-    return outward.masked_fill(~(in_reach & (states.order == OPEN)), torch.inf)
+    unvisited = states.order == OPEN
+    rewarding = unvisited & (round_trip <= states.left[:, None])
+    rewarding &= (problems.prizes > 0)[states.problem]
+    # Any node may be a stepping stone, but such nodes must not crowd out the rewarding ones.
+    has_room = unvisited.sum(1, keepdim=True) <= MOST_SLOTS - FIRST
+    stones = problems.has_shortcuts[problem] & (has_room | ~rewarding.any(1, keepdim=True))
+    return outward.masked_fill(~(rewarding | (unvisited & stones)), torch.inf)
 
 
 def slots_needed(distances: Tensor) -> Tensor:

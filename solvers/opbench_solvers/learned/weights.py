@@ -1,6 +1,7 @@
 """Files of tensors with a versioned description: weights, checkpoints and labels."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -74,10 +75,19 @@ def load_model(path: Path, encoder: Encoder, device: torch.device) -> Model:
 
 
 def _are_stages(stages: Any) -> bool:
-    try:
-        return bool([(s["plan"]["returns"], s["seconds"] + 0, *s["hardware"]) for s in stages])
-    except (KeyError, TypeError):
-        return False
+    return isinstance(stages, list) and bool(stages) and all(map(_is_stage, stages))
+
+
+def _is_stage(stage: Any) -> bool:
+    match stage:
+        case {
+            "plan": {"returns": str()},
+            "seconds": int() | float() as seconds,
+            "hardware": list() as hardware,
+            "curves": list(),
+        }:
+            return 0 <= seconds < math.inf and all(isinstance(name, str) for name in hardware)
+    return False
 
 
 def new_network(design: Design, seed: int) -> Network:

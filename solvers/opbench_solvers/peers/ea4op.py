@@ -88,16 +88,21 @@ def _cost_lines(instance: Instance, vertices: Integers) -> list[str]:
 
     Coordinates go where they can, since the program's neighbour search is faster on them.
     """
+    # What is far out of reach comes closer, or it would use up all the digits.
+    far = 10 * instance.budget or 1.0
     if instance.coordinates is not None and instance.visit_costs is None:
         points = instance.coordinates[vertices]
         if instance.metric in NATIVE_METRICS and instance.cost_scale == 1:
             return _coordinate_lines(points, instance.metric.upper(), instance.cost_limit)
         if instance.metric == "euclidean":
             points = (points - points[0]) * instance.cost_scale
+            points /= (np.linalg.norm(points, axis=1, keepdims=True) / far).clip(min=1)
             scale = _scale(float(np.ptp(points)))
             return _coordinate_lines(points * scale, "CEIL_2D", instance.cost_limit * scale)
     costs = instance.costs[np.ix_(vertices, vertices)]
-    scale = 1 / unit if (unit := common_unit(costs)) else _scale(costs.max())
+    unit = common_unit(costs[costs <= far])
+    costs = np.minimum(costs, far)
+    scale = 1 / unit if unit else _scale(costs.max())
     whole = np.ceil(costs * scale * (1 - 1e-13)).astype(np.int64)
     return [
         _limit_line(instance.cost_limit * scale),

@@ -52,7 +52,9 @@ MIXES = {"small": SMALL, "broad": BROAD}
 
 def single_family(family: str, sizes: Sequence[int]) -> Mix:
     """About as much work per round as the mixes above."""
-    return tuple(Strand((family,), n, n, math.ceil(400_000 / n**2 / len(sizes))) for n in sizes)
+    return tuple(
+        Strand((family,), n, n, math.ceil(400_000 / max(n, 10) ** 2 / len(sizes))) for n in sizes
+    )
 
 
 def training_seed(seed: int, round_number: int) -> int:

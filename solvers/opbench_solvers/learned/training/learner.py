@@ -44,7 +44,7 @@ class Learner:
         self._half = half_type(self.device, network.design.encoder)
         self.steps = 0
         self._gradient = weights[0].new_zeros(sum(weight.numel() for weight in weights))
-        parts = self._gradient.split([weight.numel() for weight in weights])
+        parts = torch.split(self._gradient, [weight.numel() for weight in weights])
         for weight, part in zip(weights, parts, strict=True):
             weight.grad = part.view_as(weight)
         matrices = [p for p in weights if p.ndim == 2 and min(p.shape) > 33]

@@ -47,11 +47,13 @@ class Lessons:
     learner: Learner
     replay_folder: Path
     supply: Supply
+    earlier_rounds: int
+    """Of the runs behind the starting weights. Their instances are not drawn again."""
     _rounds: dict[int, Round] = field(default_factory=dict)
 
     def batches(self, number: int, with_q: bool) -> Iterator[list[Batch]]:
         """The round's batches, and then more from the replay while the next routes are late."""
-        seed = curriculum.training_seed(self.learner.plan.seed, number)
+        seed = self._request(number).seed
         # The CPU's generator reads only 32 bits of its seed.
         rng = torch.Generator(self.learner.device).manual_seed(seed % (2**32 - 1_000_003))
         self._restore(range(number - REPLAY_ROUNDS, number))
@@ -84,14 +86,13 @@ class Lessons:
                 self.supply.order(self._request(coming))
         fresh = self.labelled(self._request(number))
         stored = {"routes": fresh.ranks}
-        if with_q:
-            siblings = self._siblings(fresh, rng)
+        if with_q and (siblings := self._siblings(fresh, rng)) is not None:
             fresh, stored = Round(fresh.problems, fresh.ranks, siblings), stored | vars(siblings)
         write_tensors(self._replay_file(number), stored)
         self._rounds[number] = fresh
         return fresh
 
-    def _siblings(self, fresh: Round, rng: torch.Generator) -> Examples:
+    def _siblings(self, fresh: Round, rng: torch.Generator) -> Examples | None:
         policy = self.learner.target_policy(fresh.problems)
 
         def finish(children: States) -> Tensor:
@@ -101,7 +102,7 @@ class Lessons:
 
         examples = cut_routes(fresh.problems, fresh.ranks, rng)
         parents = _sample(examples, PARENT_STOPS / examples.ranks.amax(1), rng)
-        return with_children(policy, parents, finish)
+        return with_children(policy, parents, finish) if len(parents.problem) else None
 
     def _restore(self, numbers: range) -> None:
         """After a pause: the routes are stored, and their instances are drawn again."""
@@ -116,7 +117,7 @@ class Lessons:
 
     def _request(self, number: int, with_routes: bool = True) -> Request:
         plan = self.learner.plan
-        seed = curriculum.training_seed(plan.seed, number)
+        seed = curriculum.training_seed(plan.seed, self.earlier_rounds + number)
         return Request(plan.strands, seed, plan.round_size, with_routes and plan.teacher == "lns")
 
     def _replay_file(self, number: int) -> Path:

@@ -12,6 +12,7 @@ from opbench_solvers.learned.training import curriculum
 Teacher = Literal["lns", "beam"]
 Returns = Literal["rollout", "one-step"]
 DEFAULT_MINUTES = 10.0
+LARGEST_ROUND_SIZE = 64
 
 
 @dataclass(frozen=True)
@@ -48,22 +49,22 @@ class Plan:
                 raise unknown_name(name, getattr(self, name), get_args(choices))
         if self.returns == "one-step" and not self.learns_q:
             raise InputError("returns are for a Q-function, and a pointer network has none")
-        if self.design != Design(self.encoder) and self.starts_from is not None:
-            raise InputError("weights keep their width and layers; give those only from scratch")
+        if self.round_size > LARGEST_ROUND_SIZE:
+            raise InputError(
+                f"the round size is {self.round_size}, but can be at most {LARGEST_ROUND_SIZE}"
+            )
+        Design(self.encoder, self.width, self.layers)
         if self.mix is not None and self.mix not in curriculum.MIXES:
             raise unknown_name("mix", self.mix, curriculum.MIXES)
         if self.mix is not None and (self.family is not None or self.n):
             raise InputError("give a mix, or a family and sizes, not both")
-        for strand in self.strands:
-            Recipe(strand.families[0], strand.largest, 0, 0)
-            if strand.largest > curriculum.LARGEST_N:
-                raise InputError(
-                    f"n is {strand.largest}, but training takes at most {curriculum.LARGEST_N}"
-                )
+        for n in self.n or (20,):
+            Recipe(self.family or "paper", n, 0, 0)
+            if n > curriculum.LARGEST_N:
+                raise InputError(f"n is {n}, but training takes at most {curriculum.LARGEST_N}")
 
     @property
     def design(self) -> Design:
-        """Of a network that starts from scratch."""
         return Design(self.encoder, self.width, self.layers)
 
     @property

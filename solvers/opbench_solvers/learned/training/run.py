@@ -5,14 +5,17 @@ import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from opbench.errors import InputError, unknown_name
 from opbench.running.machine import describe_machine
+from opbench.running.posix import try_lock
 from opbench.solver import Context
 from opbench.training import TrainingState, Watcher
 from opbench_solvers.learned.decoding import Decoder
@@ -33,6 +36,7 @@ from opbench_solvers.learned.weights import (
 from opbench_solvers.search.lns import Lns
 
 CHECKPOINT, WEIGHTS, CURVES = "checkpoint.safetensors", "weights.safetensors", "curves.csv"
+LOCK = ".lock"
 SECONDS_BETWEEN_VALIDATIONS = 120
 VALIDATION_SHARE = 0.2
 # From scratch, Q has nothing to choose between until the pointer proposes sensibly.
@@ -42,24 +46,40 @@ POINTER_FIRST = 0.5
 def train(
     folder: Path, context: Context, watch: Watcher, start: Model | None, options: dict[str, Any]
 ) -> TrainingState:
-    sizes = options.pop("n", ())
+    plan, device = _plan(context.seed, start, options), choose_device(context.device)
+    with _claim(folder), torch_threads(context.threads):
+        run = Run.open(folder, plan, start, device, context.threads)
+        Lns().setup(context)
+        try:
+            return run.train(context.remaining(), watch)
+        finally:
+            run.lessons.supply.cancel()
+
+
+def _plan(seed: int, start: Model | None, options: dict[str, Any]) -> Plan:
     known = [each.name for each in fields(Plan)]
     for name in options.keys() - known:
         raise unknown_name("training option", name, known)
-    plan = Plan(
-        starts_from=start.sha256 if start else None,
-        seed=context.seed,
-        n=(sizes,) if isinstance(sizes, int) else tuple(sizes),
-        **options,
-    )
-    device = choose_device(context.device)
-    run = Run.open(folder, plan, start, device, context.threads)
-    Lns().setup(context)
-    try:
-        with torch_threads(context.threads):
-            return run.train(context.remaining(), watch)
-    finally:
-        run.lessons.supply.cancel()
+    if start is not None:
+        if options.keys() & {"width", "layers"}:
+            raise InputError("weights keep their width and layers; give those only from scratch")
+        options = options | asdict(start.network.design) | {"starts_from": start.sha256}
+    sizes = tuple(np.ravel(options.get("n", ())).tolist())
+    options = options | {"seed": seed, "n": sizes}
+    return Plan(**options)
+
+
+@contextmanager
+def _claim(folder: Path) -> Iterator[None]:
+    """A folder that is new, empty or holds a checkpoint, and that no other process trains in."""
+    names = {path.name for path in folder.glob("*")} - {LOCK, f"{CHECKPOINT}.partial"}
+    if names and CHECKPOINT not in names:
+        raise InputError(f"{folder} holds other files and no checkpoint; choose a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LOCK).open("ab") as lock:
+        if not try_lock(lock):
+            raise InputError(f"another process is training in {folder}")
+        yield
 
 
 @dataclass
@@ -98,20 +118,20 @@ class Run:
         log = Log(json.loads(json.dumps(asdict(plan))), start.stages if start else [])
         if (folder / CHECKPOINT).exists():
             tensors, facts = read_tensors(folder / CHECKPOINT, device)
+            if "log" not in facts:
+                raise InputError(f"{folder / CHECKPOINT} is not a checkpoint; choose a new folder")
             _check_same_plan(folder, facts["log"]["plan"], log.plan)
             learner.restore(tensors)
             log = Log(**facts["log"])
-        elif folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} holds other files and no checkpoint; choose a new folder")
-        hardware = _hardware(device, jobs)
-        log.hardware = list(dict.fromkeys([*log.hardware, hardware]))
+        if plan.progress(len(log.curves), log.seconds) < 1:
+            log.hardware = list(dict.fromkeys([*log.hardware, _hardware(device, jobs)]))
         # On one core, time that other programs take does not count as training.
         clock = time.process_time if jobs == 1 and device.type == "cpu" else time.perf_counter
         # A GPU needs one core to feed it.
         workers = 0 if jobs == 1 else jobs - (device.type == "cuda")
-        lessons = Lessons(learner, folder / "replay", Supply(workers))
+        earlier_rounds = sum(len(stage["curves"]) for stage in log.earlier_stages)
+        lessons = Lessons(learner, folder / "replay", Supply(workers), earlier_rounds)
         run = cls(folder, plan, learner, lessons, log, clock)
-        folder.mkdir(parents=True, exist_ok=True)
         run._save_checkpoint()
         return run
 
@@ -143,11 +163,15 @@ class Run:
 
     def _round(self, unseen: Round) -> None:
         plan, log, before = self.plan, self.log, self.log.seconds
-        with_q = plan.learns_q and (plan.starts_from is not None or self.progress >= POINTER_FIRST)
+        has_pointer = plan.starts_from is not None or self.progress >= POINTER_FIRST
+        with_q = plan.learns_q and (has_pointer or plan.rounds == 1)
+        # However long a round is, it must leave Q its share of the time.
+        until = POINTER_FIRST if plan.learns_q and not (with_q or plan.rounds) else 1
         started = self.clock() - log.seconds
-        losses, examples = [], 0
+        losses: list[torch.Tensor] = []
+        examples = 0
         for batch, progress in self._schedule(with_q, started):
-            if progress >= 1 and losses:
+            if progress >= until and losses:
                 break
             losses.append(self.learner.learn(batch, progress, with_q))
             examples += len(batch.rows)
@@ -178,7 +202,8 @@ class Run:
         problems, start = unseen.problems, unseen.problems.start()
         policy = self.learner.target_policy(problems)
         collected = Decoder(policy, with_q, self.plan.returns != "one-step").roll_out(start)
-        return float(100 * (collected.sum() / prize_of(problems, start, unseen.ranks).sum()))
+        share = collected.sum() / prize_of(problems, start, unseen.ranks).sum()
+        return 100 * float(share.nan_to_num(1))
 
     def _state(self) -> TrainingState:
         latest = {k: v for point in self.log.curves for k, v in point.items() if v is not None}

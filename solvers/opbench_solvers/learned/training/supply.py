@@ -1,8 +1,11 @@
 """New instances with `lns`'s routes, made by worker processes while the network learns."""
 
 import math
+import os
+import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from threading import Thread
 
 import numpy as np
 from loky import get_reusable_executor
@@ -37,7 +40,12 @@ class Supply:
 
     def order(self, request: Request) -> None:
         if self.workers and request not in self._ordered:
-            pool = get_reusable_executor(self.workers, timeout=IDLE_WORKER_SECONDS)
+            pool = get_reusable_executor(
+                self.workers,
+                timeout=IDLE_WORKER_SECONDS,
+                initializer=_end_with,
+                initargs=(os.getpid(),),
+            )
             self._ordered[request] = [pool.submit(_make, request, n) for n in _tasks(request)]
 
     def would_wait(self, request: Request) -> bool:
@@ -66,6 +74,17 @@ def search_ranks(form: PathForm) -> Ranks:
     ranks = np.zeros(form.size, np.int16)
     ranks[stops] = np.arange(1, len(stops) + 1)
     return ranks
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent was killed would wait for ever to hand in its result."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _tasks(request: Request) -> list[range]:
