@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from opbench.errors import InputError
 from opbench_solvers.learned.acceleration import fusable
-from opbench_solvers.learned.arithmetic import Linear, tanh
+from opbench_solvers.learned.arithmetic import Linear, lstm_step, tanh
 from opbench_solvers.learned.attention import attend
 from opbench_solvers.learned.features import FEATURES, Features
 from opbench_solvers.learned.view import View
@@ -40,7 +40,9 @@ class Design:
 
 
 def _embedding(width: int) -> nn.Module:
-    return nn.Sequential(Linear(FEATURES, 2 * width), nn.ReLU(), Linear(2 * width, width))
+    return nn.Sequential(
+        Linear(FEATURES, 2 * width), nn.ReLU(inplace=True), Linear(2 * width, width)
+    )
 
 
 class LstmEncoder(nn.Module):
@@ -49,29 +51,34 @@ class LstmEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embed = _embedding(WIDTH)
-        self.encoder = nn.LSTM(WIDTH // 2, HIDDEN, batch_first=True)
+        self.encoder = nn.LSTM(WIDTH // 2, HIDDEN)
         self.decoder = nn.LSTMCell(HIDDEN, HIDDEN)
         self.from_slot = Linear(HIDDEN + WIDTH, WIDTH)
         self.from_decoder = Linear(2 * HIDDEN, WIDTH)
         self.output = Linear(WIDTH, WIDTH)
 
     def forward(self, view: View, features: Features) -> Tensor:
-        present = features.present
-        rows = torch.arange(len(present), device=present.device)[:, None]
-        slots = torch.arange(present.shape[1], device=present.device)
+        present = features.present.T  # slots come first below, as the LSTM wants them
+        states = torch.arange(present.shape[1], device=present.device)
+        slots = torch.arange(len(present), device=present.device)[:, None]
         # Farthest first and the current node last, so that likely moves have seen the rest.
-        backwards = (present.sum(1, keepdim=True) - 1 - slots).where(present, slots)
-        embedded = self.embed(features.slots[rows, backwards])
+        backwards = (present.sum(0) - 1 - slots).where(present, slots)
+        embedded = self.embed(_pick(features.slots, states, backwards))
         encoded, _ = self.encoder(embedded[..., : WIDTH // 2])  # (11), (12)
-        previous = encoded[rows, backwards[:, :1]]
+        previous = _pick(encoded, backwards[0], states)
         energies = (previous * encoded).sum(2) / HIDDEN**0.5  # (16)
-        attention = energies.masked_fill(~present, -torch.inf).softmax(1)  # (15)
-        context = (attention[..., None] * encoded).sum(1)  # (14)
-        decoded, _ = self.decoder(context, (previous[:, 0], previous[:, 0]))  # (13)
+        attention = energies.masked_fill(~present, -torch.inf).softmax(0)  # (15)
+        context = (attention[..., None] * encoded).sum(0)  # (14)
+        decoded = lstm_step(self.decoder, context, previous)  # (13)
         own = self.from_slot(torch.cat([encoded, embedded], 2))
         shared = self.from_decoder(torch.cat([decoded, context], 1))
-        hidden: Tensor = embedded + self.output((own + shared[:, None]).relu_())  # f of (17)
-        return hidden.gather(1, backwards[..., None].expand_as(hidden))
+        hidden = embedded + self.output(own.add_(shared).relu_())  # f of (17)
+        return _pick(hidden, backwards.T, states[:, None])
+
+
+def _pick(vectors: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """`vectors[first, second]`, but copying whole vectors at a time."""
+    return nn.functional.embedding(first * vectors.shape[1] + second, vectors.flatten(0, 1))
 
 
 class AttentionEncoder(nn.Module):

@@ -30,7 +30,7 @@ def describe(view: View) -> Features:
     present[:, :FIRST] = True
     distinct = ~torch.eye(costs.shape[1], dtype=torch.bool, device=costs.device)
     to_open = costs.where(optional[:, None] & distinct, UNAFFORDABLE)
-    nearest = to_open.topk(3, largest=False).values.clamp_(max=1)
+    nearest = _three_smallest(to_open).clamp_(max=1)
     near = nearest[..., :2].mean(2)
     count = optional.sum(1).clamp(min=1)
     spacing = ((near * optional).sum(1) / count).maximum(0.01 / count)
@@ -146,6 +146,16 @@ def _overall(view: View, relaxation: Relaxation, visits: Tensor, spacing: Tensor
         2 * (visits * view.prizes).sum(1) / count - 1,
         _squash(relaxation.price * (1 - relaxation.spent) / spacing),
     ]
+
+
+def _three_smallest(matrix: Tensor) -> Tensor:
+    """Of each row, in order. On short rows `topk` takes several times as long."""
+    left, smallest = matrix.clone(), []
+    for _ in range(3):
+        values, columns = left.min(2, keepdim=True)
+        left.scatter_(2, columns, torch.inf)
+        smallest.append(values)
+    return torch.cat(smallest, 2)
 
 
 def _weigh(matrix: Tensor, weights: Tensor) -> Tensor:
