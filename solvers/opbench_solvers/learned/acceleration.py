@@ -17,7 +17,7 @@ _recording = ContextVar("recording", default=False)
 
 def fusable(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile the function where a `Replayed` records it. Elsewhere that would not pay."""
-    # Compiling for each shape gives a fifth more speed, but costs two minutes at the start.
+    # Compiling for each shape would take minutes.
     compiled = cache(lambda: torch.compile(function, dynamic=True))
 
     @wraps(function)
