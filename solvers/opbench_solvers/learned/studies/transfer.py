@@ -99,8 +99,8 @@ def _curves(solver: str) -> Picture:
         ]
         losses.axvline(begun / 60, color="grey", linestyle=":")
         begun += stage["seconds"]
-    losses.set(xlabel="Minutes of training", ylabel="Loss", ylim=(0, 1.5), xlim=(0, None))
-    rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(90, 100))
+    losses.set(xlabel="Minutes of training", ylabel="Loss", ylim=(0, None), xlim=(0, None))
+    rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(94, 100))
     rewards.grid(False)
     drawn = [line for line in lines if np.isfinite(line.get_ydata()).any()]
     figure.legend(handles=drawn, loc="outside upper center", ncols=3)
