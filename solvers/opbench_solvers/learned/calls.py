@@ -10,8 +10,8 @@ from torch import Tensor
 from opbench_solvers.learned.view import FIRST
 
 FEWEST_SLOTS = FIRST + 1
-# What fits a core's cache, or fills a GPU.
-PAIRS_PER_CALL = {"cpu": 1 << 17, "cuda": 1 << 25}
+# Enough to hide the cost of a call, or to fill a GPU.
+PAIRS_PER_CALL = {"cpu": 1 << 18, "cuda": 1 << 25}
 SLOTS_PER_REGULAR_CALL = {"cpu": 1 << 12, "cuda": 1 << 17}
 REGULAR_SLOTS = {
     "cpu": (7, 10, 12, 14, 16, 19, 22, 26, 32, 40, 48, 54, 64, 80, 96, 104, 128, 160, 208),
