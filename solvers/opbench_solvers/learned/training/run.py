@@ -140,6 +140,14 @@ class Run:
         return min(1.0, self.plan.progress(len(self.log.curves), self.log.seconds))
 
     def train(self, time_limit: float, watch: Watcher) -> TrainingState:
+        if self.progress < 1:
+            self._rounds(time_limit, watch)
+        if self.progress == 1:  # also after an interruption between the last two saves
+            self._save_results()
+            shutil.rmtree(self.lessons.replay_folder)
+        return self._state()
+
+    def _rounds(self, time_limit: float, watch: Watcher) -> None:
         """At least one round, and then as many as are likely to end within the time limit."""
         started, longest = time.perf_counter(), 0.0
         share = VALIDATION_SHARE * self.plan.round_size
@@ -156,10 +164,6 @@ class Run:
             longest = max(longest, time.perf_counter() - round_started)
             if time.perf_counter() + longest > started + time_limit:
                 break
-        if self.progress == 1:  # also after an interruption between the last two saves
-            self._save_results()
-            shutil.rmtree(self.lessons.replay_folder)
-        return self._state()
 
     def _round(self, unseen: Round) -> None:
         plan, log, before = self.plan, self.log, self.log.seconds
