@@ -9,6 +9,7 @@ from opbench.registry import load_solver
 from opbench_solvers.learned.acceleration import Replayed
 from opbench_solvers.learned.states import Problems
 from opbench_solvers.learned.view import distances_in_reach, observe
+from opbench_solvers.learned.weights import SHIPPED
 from opbench_solvers.path_form import PathForm
 from truth import awkward_instance
 
@@ -68,3 +69,19 @@ def test_training_on_the_gpu_resumes_and_its_weights_run_on_the_cpu(tmp_path, so
     trained = load_solver(f"{solver}:weights={state.weights}")
     assert check_route(instance, trained.solve(instance, Context(device="cpu")).route).prize > 0
     assert torch.cuda.get_device_name() in trained.provenance()["training_hardware"]
+
+
+def test_a_judge_trains_on_the_gpu(tmp_path):
+    state = opbench.train(
+        f"pqn-attention:weights={SHIPPED / 'ptrnet-attention.safetensors'}",
+        tmp_path,
+        freeze=True,
+        returns="lns",
+        rounds=2,
+        n=20,
+        round_size=0.1,
+        device="cuda",
+        jobs=3,
+        progress=False,
+    )
+    assert state.figures["reward_percent"] > 97

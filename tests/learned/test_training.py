@@ -2,6 +2,7 @@ import itertools
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,16 +18,23 @@ from opbench_solvers.learned.packing import pack
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import OPEN, Problems, take
 from opbench_solvers.learned.training import curriculum
-from opbench_solvers.learned.training.examples import batches, cut_routes
-from opbench_solvers.learned.training.muon import WEIGHT_DECAY, Muon
+from opbench_solvers.learned.training.comparisons import Comparisons
+from opbench_solvers.learned.training.examples import (
+    batches,
+    cut_routes,
+    remaining_problems,
+    with_children,
+)
+from opbench_solvers.learned.training.muon import Muon
 from opbench_solvers.learned.training.supply import Request, Supply, search_ranks
 from opbench_solvers.learned.weights import SHIPPED, new_network, read_tensors
 from opbench_solvers.path_form import PathForm
-from truth import awkward_instance
+from truth import awkward_instance, brute_force
 
 CPU = torch.device("cpu")
 TINY = {"n": 10, "round_size": 0.01, "jobs": 1, "device": "cpu", "progress": False}
 ONWARD = f"pqn:weights={SHIPPED / 'ptrnet.safetensors'}"
+FROZEN = {"freeze": True, "returns": "lns"}
 
 
 def weights(state):
@@ -37,12 +45,14 @@ def same(first, second):
     return all(torch.equal(tensor, second[name]) for name, tensor in first.items())
 
 
-@pytest.mark.parametrize("solver", ["pqn", "pqn-attention"])
-def test_training_in_slices_ends_where_an_unbroken_run_does(tmp_path, solver):
-    unbroken = opbench.train(solver, tmp_path / "unbroken", rounds=4, **TINY)
+@pytest.mark.parametrize(
+    ("solver", "options"), [("pqn", {}), ("pqn-attention", {}), (ONWARD, FROZEN)]
+)
+def test_training_in_slices_ends_where_an_unbroken_run_does(tmp_path, solver, options):
+    settings = TINY | options | {"rounds": 4}
+    unbroken = opbench.train(solver, tmp_path / "unbroken", **settings)
     slices = [
-        opbench.train(solver, tmp_path / "sliced", rounds=4, time_limit=1e-6, **TINY)
-        for _ in range(4)
+        opbench.train(solver, tmp_path / "sliced", time_limit=1e-6, **settings) for _ in range(4)
     ]
     assert [state.progress for state in slices] == [0.25, 0.5, 0.75, 1]
     assert same(weights(unbroken), weights(slices[-1]))
@@ -69,8 +79,8 @@ def test_muon_steps_as_pytorchs_does():
     rng = torch.Generator().manual_seed(0)
     ours = [torch.randn(shape, generator=rng) for shape in [(40, 64), (96, 48), (40, 64)]]
     theirs, before = [m.clone() for m in ours], [m.clone() for m in ours]
-    muon = Muon(ours, half=None)
-    reference = torch.optim.Muon(theirs, 0.1, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+    muon = Muon(ours, decay=0.05, half=None)
+    reference = torch.optim.Muon(theirs, 0.1, 0.05, adjust_lr_fn="match_rms_adamw")
     for _ in range(3):
         for our, their in zip(ours, theirs, strict=True):
             our.grad = their.grad = torch.randn(our.shape, generator=rng)
@@ -101,12 +111,66 @@ def test_training_learns_and_its_weights_solve(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"returns": "one-step"}, {}, {"teacher": "beam"}],
+    [{"returns": "one-step"}, {}, {"teacher": "beam"}, {"returns": "lns"}, {"freeze": True}],
 )
 def test_other_targets_train_the_q_function(tmp_path, options):
     state = opbench.train(ONWARD, tmp_path, rounds=1, **TINY, **options)
     assert state.figures["q_loss"] > 0
     assert state.figures["reward_percent"] > 85
+
+
+def test_a_frozen_run_keeps_the_pointer_and_improves_on_its_untrained_judge(tmp_path):
+    settings = TINY | FROZEN | {"n": 20, "round_size": 0.15}
+    state = opbench.train(ONWARD, tmp_path, rounds=4, **settings)
+    pointer, trained = read_tensors(SHIPPED / "ptrnet.safetensors", CPU)[0], weights(state)
+    assert same(pointer, trained)
+    assert all(name.startswith("judge.") for name in trained.keys() - pointer.keys())
+    unseen = opbench.generate("paper", 20, 500, seed=1)
+    before, after = (
+        sum(check_route(i, s.route).prize for i, s in zip(unseen, solved, strict=True))
+        for solver in (ONWARD, f"pqn:weights={state.weights}")
+        for solved in [load_solver(solver).solve_batch(unseen, Context(600, device="cpu"))]
+    )
+    assert after > before
+
+
+def test_a_frozen_run_survives_rounds_with_nothing_to_compare(tmp_path):
+    assert opbench.train(ONWARD, tmp_path, rounds=2, **TINY | FROZEN | {"n": 2}).progress == 1
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_returns_of_siblings_are_their_optima(workers):
+    instances = [awkward_instance(seed, most_vertices=7) for seed in range(60)]
+    forms = [PathForm.of(instance) for instance in instances]
+    problems = Problems.of(forms, CPU)
+    policy = Policy(new_network(Design("lstm"), 0), problems, lam=problems.sizes)
+    proposals = policy.propose(problems.start())
+    row, column = proposals.valid.nonzero(as_tuple=True)
+    children = problems.advance(take(problems.start(), row), proposals.nodes[row, column])
+    onward = Supply(workers).best_prizes(remaining_problems(problems, children))
+    returns = children.collected + torch.tensor(onward, dtype=torch.float64)
+    for k in row.unique().tolist():
+        ends, optional = forms[k].prizes[[0, -1]], forms[k].prizes[1:-1]
+        best = ends.sum() + optional.max() * float(returns[row == k].max())
+        assert best == pytest.approx(brute_force(instances[k]))
+
+
+def test_comparisons_pair_every_two_moves_of_a_state():
+    packed, ranks = Supply(0).take(Request(curriculum.SMALL, curriculum.VALIDATION_SEED, 0.02))
+    problems, rng = Problems.unpack(packed, CPU), torch.Generator().manual_seed(0)
+    network = load_solver("ptrnet").model("cpu").network
+    policy = Policy(network, problems, torch.full_like(problems.sizes, 6), cutoff=0.001)
+    parents = cut_routes(problems, torch.tensor(packed.rows(ranks)), rng)
+    siblings = with_children(policy, parents, finish=lambda states: states.left)
+    comparisons = Comparisons.of(replace(policy, cutoff=0), siblings)
+    families = siblings.parents[siblings.is_child].tolist()
+    expected = [
+        [a, b]
+        for a, family in enumerate(families)
+        for b in range(a + 1, min(a + 9, len(families)))
+        if families[b] == family
+    ]
+    assert sorted(torch.cat([b.rows for b in comparisons.batches(rng)]).tolist()) == expected
 
 
 def test_a_time_budget_ends_the_run(tmp_path):
@@ -171,6 +235,9 @@ def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
         ("pqn", {"minuts": 1}, "did you mean 'minutes'"),
         ("pqn", {"returns": "rolout"}, "did you mean 'rollout'"),
         ("ptrnet", {"returns": "one-step"}, "has none"),
+        ("ptrnet", {"freeze": True}, "has none"),
+        ("pqn", {"freeze": True}, "needs a trained pointer"),
+        (ONWARD, {"freeze": True, "returns": "one-step"}, "use no judge"),
         ("ptrnet", {"width": 128}, "the LSTM is fixed"),
         ("pqn-attention", {"width": 100}, "multiple of 8"),
         (f"pqn-attention:weights={SHIPPED}/pqn-attention.safetensors", {"layers": 2}, "keep their"),

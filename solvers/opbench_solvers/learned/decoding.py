@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from opbench_solvers.learned.judge import Judge
 from opbench_solvers.learned.policy import Policy, Proposals
 from opbench_solvers.learned.states import Problems, States, take
 from opbench_solvers.path_form import SOURCE, PathForm
@@ -47,8 +48,8 @@ class BestRoutes:
 class Decoder:
     policy: Policy
     uses_q: bool
-    looks_ahead: bool = True
-    """Whether Q consults the network at s′."""
+    judge: Judge | None = None
+    """With one, Q consults the network at s′."""
     best: BestRoutes | None = None
 
     def roll_out(self, states: States, noise: torch.Generator | None = None) -> Tensor:
@@ -72,8 +73,8 @@ class Decoder:
                 return
             states, proposals = take(states, going), take(proposals, going)
             q_values = proposals.q_values
-            if self.looks_ahead:
-                q_values, _, _ = self.policy.look_ahead(states, proposals)
+            if self.judge is not None:
+                q_values, _, _ = self.policy.look_ahead(self.judge, states, proposals)
             row, column = proposals.valid.nonzero(as_tuple=True)
             top = top_per_group(q_values[row, column], row, count)
             row, column = row[top], column[top]
@@ -106,8 +107,8 @@ class Decoder:
     ) -> tuple[States, Proposals]:
         if self.uses_q and noise is None:
             proposals = _comparable(proposals)
-        if self.uses_q and self.looks_ahead:
-            q_values, after, onward = self.policy.look_ahead(states, proposals)
+        if self.judge is not None:
+            q_values, after, onward = self.policy.look_ahead(self.judge, states, proposals)
             counts = proposals.valid.sum(1)
             chosen = counts.cumsum(0) - counts + _choose(_by_q(q_values, proposals), noise)
             states = take(after, chosen)

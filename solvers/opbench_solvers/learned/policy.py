@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from opbench_solvers.learned.calls import Call, snug_calls
+from opbench_solvers.learned.judge import Judge, Moves
 from opbench_solvers.learned.network import Output
 from opbench_solvers.learned.states import Problems, States, stack, take
 from opbench_solvers.learned.view import MOST_SLOTS, View, distances_in_reach, observe, slots_needed
@@ -31,6 +32,7 @@ class Proposals:
     trust: Tensor
     prize_unit: Tensor
     whole: Tensor
+    summary: Tensor
 
     @property
     def valid(self) -> Tensor:
@@ -85,29 +87,40 @@ class Policy:
             trust=output.trust,
             prize_unit=view.prize_unit,
             whole=view.whole,
+            summary=output.summary,
         )
 
-    def look_ahead(self, states: States, proposals: Proposals) -> tuple[Tensor, States, Proposals]:
+    @torch.no_grad()
+    def look_ahead(
+        self, judge: Judge, states: States, proposals: Proposals
+    ) -> tuple[Tensor, States, Proposals]:
         """Q of every candidate, and the states that the valid ones lead to, row by row."""
         row, column = proposals.valid.nonzero(as_tuple=True)
         after = self.problems.advance(take(states, row), proposals.nodes[row, column])
         onward = self.propose(after)
         rewards = (after.collected - states.collected[row]).float()
-        q_values = torch.full_like(proposals.q_values, -torch.inf)
-        q_values[row, column] = blended_q_values(
-            proposals.q_values[row, column],
-            rewards,
-            self.gamma * onward.value,
-            proposals.trust[row],
-        )
+        q_values = proposals.q_values.masked_fill(~proposals.valid, -torch.inf)
+        if len(rivals := (proposals.valid.sum(1) > 1)[row].nonzero()[:, 0]):
+            row, column = row[rivals], column[rivals]
+            moves = self.moves(take(proposals, row), column, rewards[rivals], take(onward, rivals))
+            q_values[row, column] = judge(moves)
         return q_values, after, onward
+
+    def moves(self, before: Proposals, columns: Tensor, rewards: Tensor, after: Proposals) -> Moves:
+        """One candidate of each row of `before`, which leads to that row of `after`."""
+        return Moves(
+            log_probabilities=before.log_probabilities.gather(1, columns[:, None])[:, 0],
+            rewards=rewards,
+            direct=before.q_values.gather(1, columns[:, None])[:, 0],
+            onward=self.gamma * after.value,
+            value=before.value,
+            trust=before.trust,
+            prize_unit=before.prize_unit,
+            before=before.summary,
+            after=after.summary,
+        )
 
 
 def direct_q_values(view: View, output: Output) -> Tensor:
     """The dueling head: the state's value plus each move's advantage."""
     return (output.value[:, None] + output.advantages) * view.prize_unit[:, None]
-
-
-def blended_q_values(direct: Tensor, rewards: Tensor, onward: Tensor, trust: Tensor) -> Tensor:
-    """(19), with the network's value at s′ as the maximum, blended with the estimate made at s."""
-    return torch.lerp(direct, rewards + onward, trust)

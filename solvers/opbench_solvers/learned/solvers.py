@@ -169,7 +169,8 @@ class Pqn(PtrNet):
             gamma=self.gamma,
         )
         looks_ahead = model.stages[-1]["plan"]["returns"] != "one-step"
-        return Decoder(policy, uses_q=True, looks_ahead=looks_ahead, best=best)
+        judge = model.network.judge if looks_ahead else None
+        return Decoder(policy, uses_q=True, judge=judge, best=best)
 
 
 @dataclass

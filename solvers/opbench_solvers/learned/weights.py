@@ -52,8 +52,9 @@ def read_tensors(path: Path, device: torch.device) -> tuple[dict[str, Tensor], d
 
 
 def save_model(path: Path, network: Network, stages: list[dict[str, Any]]) -> None:
-    """In float16, which halves the file."""
-    tensors = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    """In float16, which halves the file. A pointer network has no use for the judge."""
+    unused = {} if stages[-1]["plan"]["learns_q"] else _judge_tensors(network)
+    tensors = {k: tensor.half() for k, tensor in network.state_dict().items() if k not in unused}
     write_tensors(path, tensors, **asdict(network.design), stages=stages)
 
 
@@ -66,12 +67,16 @@ def load_model(path: Path, encoder: Encoder, device: torch.device) -> Model:
     sizes = {name: facts[name] for name in ("width", "layers") if name in facts}
     network = new_network(Design(encoder, **sizes), seed=0).to(device)
     try:
-        network.load_state_dict(tensors)
+        network.load_state_dict(_judge_tensors(network) | tensors)
     except RuntimeError:
         raise InputError(f"{path} does not have the layers of the {encoder} network") from None
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path} holds weights that are not finite")
     return Model(network, facts["stages"], sha256(path.read_bytes()).hexdigest(), device)
+
+
+def _judge_tensors(network: Network) -> dict[str, Tensor]:
+    return network.judge.state_dict(prefix="judge.")
 
 
 def _are_stages(stages: Any) -> bool:

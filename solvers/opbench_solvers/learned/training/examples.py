@@ -1,11 +1,12 @@
 """Training examples: states cut from a teacher's routes, and siblings for the Q-function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor
 
+from opbench.instance import Instance
 from opbench_solvers.learned.calls import REGULAR_SLOTS, regular_calls
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import BARRED, OPEN, Problems, States, stack, take
@@ -116,6 +117,17 @@ def with_children(
     children = Examples.of(after, ranks, value, is_child=True)
     family = torch.cat([torch.arange(len(hesitant), device=row.device), row])
     return take(stack([parents, children]), family.argsort(stable=True))
+
+
+def remaining_problems(problems: Problems, states: States) -> Iterator[Instance]:
+    """What is left of each route's problem, with no prize at its two ends."""
+    for row in range(len(states)):
+        state = take(states, states.problem.new_tensor([row]))
+        nodes = torch.cat([state.current, (state.order[0] == OPEN).nonzero()[:, 0], state.sink])
+        prizes = problems.prizes[state.problem, nodes].cpu().numpy()
+        prizes[[0, -1]] = 0
+        costs = problems.legs(state.problem, nodes[:, None], nodes).cpu().numpy()
+        yield Instance(prizes=prizes, costs=costs, budget=float(state.left), end=len(nodes) - 1)
 
 
 def batches(problems: Problems, examples: Examples, rng: torch.Generator) -> list[Batch]:

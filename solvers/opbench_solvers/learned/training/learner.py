@@ -9,11 +9,13 @@ from torch import Tensor
 
 from opbench_solvers.learned.acceleration import Replayed
 from opbench_solvers.learned.calls import regular_calls
+from opbench_solvers.learned.decoding import Decoder
 from opbench_solvers.learned.device import half_type
 from opbench_solvers.learned.network import Network
 from opbench_solvers.learned.policy import Policy
 from opbench_solvers.learned.states import Problems, take
 from opbench_solvers.learned.training import losses
+from opbench_solvers.learned.training.comparisons import Comparisons
 from opbench_solvers.learned.training.examples import Batch
 from opbench_solvers.learned.training.losses import Labels
 from opbench_solvers.learned.training.muon import Muon
@@ -23,6 +25,9 @@ from opbench_solvers.learned.view import View, distances_in_reach, observe
 TARGET_RATE = 0.02
 WARM_UP_STEPS = 30
 LARGEST_GRADIENT = 2.0
+WEIGHT_DECAY = 0.05
+# Alone, the judge sees each example a dozen times, and would learn them by heart.
+FROZEN_WEIGHT_DECAY = 1.0
 CANDIDATES = 4
 CUTOFF = 0.03
 
@@ -37,7 +42,7 @@ class Slope:
 class Learner:
     def __init__(self, network: Network, plan: Plan) -> None:
         self.network, self.plan = network, plan
-        self._weights = weights = list(network.parameters())
+        self._weights = weights = self._learning(network)
         self.device = weights[0].device
         # `to` gathers the copy's LSTM weights into the one block that cuDNN wants.
         self.target = deepcopy(network).to(self.device).requires_grad_(False)
@@ -49,7 +54,8 @@ class Learner:
             weight.grad = part.view_as(weight)
         matrices = [p for p in weights if p.ndim == 2 and min(p.shape) > 33]
         others = [p for p in weights if not any(p is matrix for matrix in matrices)]
-        self._muon = Muon(matrices, self._half)
+        decay = FROZEN_WEIGHT_DECAY if plan.freeze else WEIGHT_DECAY
+        self._muon = Muon(matrices, decay, self._half)
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
         self._slopes = {flag: Replayed(partial(self._slope, flag)) for flag in (False, True)}
         self._ask_target = Replayed(partial(self.target, half=self._half))
@@ -59,8 +65,25 @@ class Learner:
         policy = Policy(self._ask_target, problems, lam, CUTOFF, gamma=self.plan.gamma)
         return replace(policy, calls=regular_calls) if self.device.type == "cuda" else policy
 
-    def learn(self, batch: Batch, progress: float, with_q: bool) -> Tensor:
+    def target_decoder(self, problems: Problems, uses_q: bool) -> Decoder:
+        looks_ahead = uses_q and self.plan.returns != "one-step"
+        judge = self.target.judge if looks_ahead else None
+        return Decoder(self.target_policy(problems), uses_q, judge)
+
+    def learn(self, batch: Batch | Comparisons, progress: float, with_q: bool) -> Tensor:
         """One step. Returns the pointer's loss and the Q-function's."""
+        if isinstance(batch, Comparisons):
+            q_loss = losses.comparison_loss(self.network.judge, batch)
+            slope = self._differentiate(q_loss, torch.zeros_like(q_loss), q_loss)
+        else:
+            slope = self._batch_slope(batch, with_q)
+        self._descend(slope.gradient, progress)
+        return slope.losses
+
+    def _learning(self, network: Network) -> list[Tensor]:
+        return list((network.judge if self.plan.freeze else network).parameters())
+
+    def _batch_slope(self, batch: Batch, with_q: bool) -> Slope:
         examples = take(batch.examples, batch.rows)
         distances = distances_in_reach(batch.problems, examples.states)
         view = observe(batch.problems, examples.states, distances, batch.slots)
@@ -68,9 +91,7 @@ class Learner:
         if one_step:
             value = losses.highest_q_values(self.target_policy(batch.problems), examples.states)
             examples = replace(examples, value=value)
-        slope = self._slopes[one_step](view, Labels.of(view, examples))
-        self._descend(slope.gradient, progress)
-        return slope.losses
+        return self._slopes[one_step](view, Labels.of(view, examples))
 
     def _slope(self, one_step: bool, view: View, labels: Labels) -> Slope:
         output = self.network(view, self._half)
@@ -80,8 +101,11 @@ class Learner:
             q_loss = losses.one_step_loss(view, output, labels, self.plan.gamma)
         else:
             loss = loss + losses.value_loss(view, output, labels)
-            q_loss = losses.sibling_loss(view, output, labels, self.plan.gamma)
-        gradients = torch.autograd.grad(loss + q_loss, self._weights)
+            q_loss = losses.sibling_loss(self.network.judge, view, output, labels, self.plan.gamma)
+        return self._differentiate(loss + q_loss, pointer_loss, q_loss)
+
+    def _differentiate(self, total: Tensor, pointer_loss: Tensor, q_loss: Tensor) -> Slope:
+        gradients = torch.autograd.grad(total, self._weights, materialize_grads=True)
         gradient = torch.cat([part.flatten() for part in gradients])
         return Slope(gradient, torch.stack([pointer_loss, q_loss]).detach())
 
@@ -95,7 +119,7 @@ class Learner:
         self._adam.param_groups[0]["lr"] = rate = self.plan.learning_rate * share
         self._adam.step()
         self._muon.step(rate)
-        slow: list[Tensor] = list(self.target.parameters())
+        slow = self._learning(self.target)
         torch._foreach_lerp_(slow, tuple(self._weights), max(TARGET_RATE, 3 / (self.steps + 2)))
 
     def tensors(self) -> dict[str, Tensor]:

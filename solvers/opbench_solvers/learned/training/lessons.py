@@ -1,6 +1,6 @@
 """One round's batches: fresh instances, the teacher's routes, and earlier rounds again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -11,11 +11,13 @@ from torch import Tensor
 from opbench_solvers.learned.decoding import BestRoutes, Decoder
 from opbench_solvers.learned.states import Problems, States, take
 from opbench_solvers.learned.training import curriculum
+from opbench_solvers.learned.training.comparisons import Comparisons
 from opbench_solvers.learned.training.examples import (
     Batch,
     Examples,
     batches,
     cut_routes,
+    remaining_problems,
     with_children,
 )
 from opbench_solvers.learned.training.learner import Learner
@@ -26,7 +28,7 @@ REPLAY_ROUNDS = 12
 ROUNDS_AHEAD = 2
 MOST_EXTRA_REPLAYS = 6
 BEAM_WIDTH = 16
-# Finishing a long route is dear, so beyond this many stops ever fewer states get children.
+# Rolling out a long route is dear, so beyond this many stops ever fewer states get children.
 PARENT_STOPS = 16
 # In a round that trains Q, the share of all states that are imitated besides.
 IMITATED_SHARE = 0.5
@@ -50,8 +52,9 @@ class Lessons:
     earlier_rounds: int
     """Of the runs behind the starting weights. Their instances are not drawn again."""
     _rounds: dict[int, Round] = field(default_factory=dict)
+    _comparisons: dict[int, Comparisons] = field(default_factory=dict)
 
-    def batches(self, number: int, with_q: bool) -> Iterator[list[Batch]]:
+    def batches(self, number: int, with_q: bool) -> Iterator[Sequence[Batch | Comparisons]]:
         """The round's batches, and then more from the replay while the next routes are late."""
         seed = self._request(number).seed
         # The CPU's generator reads only 32 bits of its seed.
@@ -59,6 +62,9 @@ class Lessons:
         self._restore(range(number - REPLAY_ROUNDS, number))
         earlier = _shuffled(list(self._rounds.values()), rng)
         fresh = self._new_round(number, with_q, rng)
+        if self.learner.plan.freeze:
+            yield self._all_comparisons(rng)
+            return
         replays = 2 if with_q else 1
         yield _batches([fresh, *earlier[:replays]], rng)
         if self.learner.plan.rounds is None:  # a number of rounds must repeat exactly
@@ -79,6 +85,18 @@ class Lessons:
         """Drop what no later round can replay."""
         self._replay_file(next_round - REPLAY_ROUNDS - 1).unlink(missing_ok=True)
         self._rounds.pop(next_round - REPLAY_ROUNDS - 1, None)
+        self._comparisons.pop(next_round - REPLAY_ROUNDS - 1, None)
+
+    def _all_comparisons(self, rng: torch.Generator) -> list[Comparisons]:
+        """The judge's steps cost next to nothing, so it goes through the whole replay."""
+        pool = []
+        for number, each in self._rounds.items():
+            if each.siblings is not None:
+                if number not in self._comparisons:
+                    policy = self.learner.target_policy(each.problems)
+                    self._comparisons[number] = Comparisons.of(policy, each.siblings)
+                pool += self._comparisons[number].batches(rng)
+        return _shuffled(pool, rng)
 
     def _new_round(self, number: int, with_q: bool, rng: torch.Generator) -> Round:
         if self.learner.device.type == "cuda":  # a CPU has no cores to spare while it learns
@@ -93,16 +111,21 @@ class Lessons:
         return fresh
 
     def _siblings(self, fresh: Round, rng: torch.Generator) -> Examples | None:
-        policy = self.learner.target_policy(fresh.problems)
+        policy, returns = self.learner.target_policy(fresh.problems), self.learner.plan.returns
 
         def finish(children: States) -> Tensor:
-            if self.learner.plan.returns == "one-step" or not len(children):
+            if returns == "one-step" or not len(children):
                 return torch.full_like(children.left, torch.nan)
+            if returns == "lns":
+                prizes = self.supply.best_prizes(remaining_problems(fresh.problems, children))
+                return children.left.new_tensor(prizes)
             return Decoder(policy, uses_q=False).roll_out(children) - children.collected
 
-        examples = cut_routes(fresh.problems, fresh.ranks, rng)
-        parents = _sample(examples, PARENT_STOPS / examples.ranks.amax(1), rng)
-        return with_children(policy, parents, finish) if len(parents.problem) else None
+        parents = cut_routes(fresh.problems, fresh.ranks, rng)
+        if returns != "lns":
+            parents = _sample(parents, PARENT_STOPS / parents.ranks.amax(1), rng)
+        siblings = with_children(policy, parents, finish) if len(parents.problem) else parents
+        return siblings if len(siblings.problem) else None
 
     def _restore(self, numbers: range) -> None:
         """After a pause: the routes are stored, and their instances are drawn again."""

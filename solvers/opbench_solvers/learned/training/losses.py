@@ -6,14 +6,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from opbench_solvers.learned.judge import Judge, Moves
 from opbench_solvers.learned.network import IMPOSSIBLE, Network, Output
-from opbench_solvers.learned.policy import Policy, blended_q_values, direct_q_values
-from opbench_solvers.learned.states import States
+from opbench_solvers.learned.policy import Policy, direct_q_values
+from opbench_solvers.learned.states import States, take
+from opbench_solvers.learned.training.comparisons import Comparisons
 from opbench_solvers.learned.training.examples import Examples
 from opbench_solvers.learned.view import CURRENT, SINK, View
 
 SIBLING_WEIGHT = 6.0
 SIBLING_TOLERANCE = 0.3
+# Wide, since the rare large differences make up most of a route's gap.
+COMPARISON_TOLERANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -70,26 +74,44 @@ def value_loss(view: View, output: Output, labels: Labels) -> Tensor:
     return _mean(_huber(errors, 0.2), labels.value.isfinite())
 
 
-def sibling_loss(view: View, output: Output, labels: Labels, gamma: float) -> Tensor:
+def sibling_loss(judge: Judge, view: View, output: Output, labels: Labels, gamma: float) -> Tensor:
     """Fit the differences between the returns of a state's candidates.
 
     Candidates differ by a hundredth of their return, and (21) spends its effort on the rest.
     """
     parents, children = labels.parents, labels.is_child
-    direct, rewards = _direct_q_values(view, output, labels), labels.rewards
-    onward = gamma * output.value * view.prize_unit
-    blended = blended_q_values(direct, rewards, onward, output.trust[parents])
-    returns = rewards + gamma * labels.value.nan_to_num()
-    errors = (torch.stack([direct, blended]) - returns) / view.prize_unit[parents] * children
+    value = output.value * view.prize_unit
+    moves = Moves(
+        log_probabilities=_of_move(output.log_probabilities.detach(), view, labels) * children,
+        rewards=labels.rewards,
+        direct=_of_move(direct_q_values(view, output), view, labels),
+        onward=gamma * value,
+        value=value[parents],
+        trust=output.trust[parents],
+        prize_unit=view.prize_unit[parents],
+        before=output.summary[parents],
+        after=output.summary,
+    )
+    returns = moves.rewards + gamma * labels.value.nan_to_num()
+    errors = (torch.stack([moves.direct, judge(moves)]) - returns) / moves.prize_unit * children
     siblings = torch.zeros_like(returns).index_add(0, parents, children.float()).clamp(min=1)
     shared = torch.zeros_like(errors).index_add(1, parents, errors) / siblings
-    direct_loss, blended_loss = _huber(errors - shared[:, parents], SIBLING_TOLERANCE)
-    return SIBLING_WEIGHT * _mean(blended_loss + direct_loss / 2, children)
+    direct_loss, judged_loss = _huber(errors - shared[:, parents], SIBLING_TOLERANCE)
+    return SIBLING_WEIGHT * _mean(judged_loss + direct_loss / 2, children)
+
+
+def comparison_loss(judge: Judge, comparisons: Comparisons) -> Tensor:
+    """The same aim for the judge alone, pair by pair."""
+    rows = comparisons.rows.flatten()
+    moves = take(comparisons.moves, rows)
+    first, second = ((judge(moves) - comparisons.returns[rows]) / moves.prize_unit).view(-1, 2).T
+    return _huber(first - second, COMPARISON_TOLERANCE).mean()
 
 
 def one_step_loss(view: View, output: Output, labels: Labels, gamma: float) -> Tensor:
     """(21), given `highest_q_values` as the labels' values."""
-    errors = _direct_q_values(view, output, labels) - (labels.rewards + gamma * labels.value)
+    direct = _of_move(direct_q_values(view, output), view, labels)
+    errors = direct - (labels.rewards + gamma * labels.value)
     return _mean((errors / view.prize_unit[labels.parents]).square(), labels.is_child)
 
 
@@ -98,11 +120,11 @@ def highest_q_values(target: Policy, states: States) -> Tensor:
     return onward.q_values.masked_fill(~onward.valid, -torch.inf).amax(1).nan_to_num(neginf=0)
 
 
-def _direct_q_values(view: View, output: Output, labels: Labels) -> Tensor:
-    """For each child, its parent's Q of the move that led to it."""
+def _of_move(per_slot: Tensor, view: View, labels: Labels) -> Tensor:
+    """For each child, its parent's entry for the move that led to it."""
     parents = labels.parents
     moved = (view.nodes[parents] == view.nodes[:, CURRENT, None]) & view.optional[parents]
-    return (direct_q_values(view, output)[parents] * moved).sum(1)
+    return (per_slot[parents] * moved).sum(1)
 
 
 def _huber(errors: Tensor, tolerance: float) -> Tensor:

@@ -9,16 +9,15 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.95
-WEIGHT_DECAY = 0.05
 NEWTON_SCHULZ, NEWTON_SCHULZ_STEPS = (3.4445, -4.775, 2.0315), 5
 ADAM_STEP_SIZE = 0.2
 
 
 class Muon:
-    def __init__(self, matrices: Sequence[Tensor], half: torch.dtype | None) -> None:
+    def __init__(self, matrices: Sequence[Tensor], decay: float, half: torch.dtype | None) -> None:
         shapes = dict.fromkeys(matrix.shape for matrix in matrices)
         self._groups = [[m for m in matrices if m.shape == shape] for shape in shapes]
-        self._half = half
+        self._decay, self._half = decay, half
         self.momenta = [group[0].new_zeros((len(group), *group[0].shape)) for group in self._groups]
 
     @torch.no_grad()
@@ -29,7 +28,7 @@ class Muon:
             ahead = gradients.lerp_(momentum, MOMENTUM)
             directions = _orthogonalised(ahead.to(self._half or ahead.dtype)).float().contiguous()
             size = rate * ADAM_STEP_SIZE * max(group[0].shape) ** 0.5
-            torch._foreach_mul_(group, 1 - rate * WEIGHT_DECAY)
+            torch._foreach_mul_(group, 1 - rate * self._decay)
             torch._foreach_add_(group, directions.unbind(), alpha=-size)
 
 

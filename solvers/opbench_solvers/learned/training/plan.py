@@ -10,7 +10,7 @@ from opbench_solvers.learned.encoders import LAYERS, WIDTH, Design, Encoder
 from opbench_solvers.learned.training import curriculum
 
 Teacher = Literal["lns", "beam"]
-Returns = Literal["rollout", "one-step"]
+Returns = Literal["rollout", "lns", "one-step"]
 DEFAULT_MINUTES = 10.0
 LARGEST_ROUND_SIZE = 64
 
@@ -32,6 +32,8 @@ class Plan:
     n: tuple[int, ...] = ()
     teacher: Teacher = "lns"
     returns: Returns = "rollout"
+    freeze: bool = False
+    """Whether the judge alone learns."""
     learning_rate: float = 3e-3
     round_size: float = 1.0
 
@@ -47,8 +49,14 @@ class Plan:
         for name, choices in (("teacher", Teacher), ("returns", Returns)):
             if getattr(self, name) not in get_args(choices):
                 raise unknown_name(name, getattr(self, name), get_args(choices))
-        if self.returns == "one-step" and not self.learns_q:
-            raise InputError("returns are for a Q-function, and a pointer network has none")
+        if (self.returns != "rollout" or self.freeze) and not self.learns_q:
+            raise InputError(
+                "returns and freeze are for a Q-function, and a pointer network has none"
+            )
+        if self.freeze and self.starts_from is None:
+            raise InputError("freeze needs a trained pointer: give SOLVER:weights=PATH")
+        if self.freeze and self.returns == "one-step":
+            raise InputError("freeze trains the judge alone, and one-step returns use no judge")
         if self.round_size > LARGEST_ROUND_SIZE:
             raise InputError(
                 f"the round size is {self.round_size}, but can be at most {LARGEST_ROUND_SIZE}"

@@ -18,9 +18,9 @@ from opbench.running.machine import describe_machine
 from opbench.running.posix import try_lock
 from opbench.solver import Context
 from opbench.training import TrainingState, Watcher
-from opbench_solvers.learned.decoding import Decoder
 from opbench_solvers.learned.device import choose_device, torch_threads
 from opbench_solvers.learned.training import curriculum
+from opbench_solvers.learned.training.comparisons import Comparisons
 from opbench_solvers.learned.training.examples import Batch, prize_of
 from opbench_solvers.learned.training.learner import Learner
 from opbench_solvers.learned.training.lessons import Lessons, Round
@@ -184,7 +184,7 @@ class Run:
         point = {
             "seconds": round(log.seconds, 1),
             "examples": examples,
-            "pointer_loss": pointer_loss and round(pointer_loss, 4),
+            "pointer_loss": None if plan.freeze else pointer_loss and round(pointer_loss, 4),
             "q_loss": q_loss and round(q_loss, 4) if with_q else None,
             "reward_percent": None,
         }
@@ -193,7 +193,9 @@ class Run:
         if due or self.progress == 1:
             point["reward_percent"] = round(self._validate(unseen, with_q), 3)
 
-    def _schedule(self, with_q: bool, started: float) -> Iterator[tuple[Batch, float]]:
+    def _schedule(
+        self, with_q: bool, started: float
+    ) -> Iterator[tuple[Batch | Comparisons, float]]:
         """The round's batches, each with the run's progress when its turn comes."""
         number = len(self.log.curves)
         for batches in self.lessons.batches(number, with_q):
@@ -204,8 +206,7 @@ class Run:
     def _validate(self, unseen: Round, with_q: bool) -> float:
         """The greedy routes' prize on instances kept out of training, in percent of `lns`'s."""
         problems, start = unseen.problems, unseen.problems.start()
-        policy = self.learner.target_policy(problems)
-        collected = Decoder(policy, with_q, self.plan.returns != "one-step").roll_out(start)
+        collected = self.learner.target_decoder(problems, with_q).roll_out(start)
         share = collected.sum() / prize_of(problems, start, unseen.ranks).sum()
         return 100 * float(share.nan_to_num(1))
 

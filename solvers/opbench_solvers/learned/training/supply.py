@@ -3,14 +3,17 @@
 import math
 import os
 import time
-from concurrent.futures import Future
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from itertools import islice
 from threading import Thread
 
 import numpy as np
 from loky import get_reusable_executor
 from numpy.typing import NDArray
 
+from opbench.instance import Instance
 from opbench.solver import Context
 from opbench_solvers.learned.packing import Packed, join, pack
 from opbench_solvers.learned.training import curriculum
@@ -40,12 +43,7 @@ class Supply:
 
     def order(self, request: Request) -> None:
         if self.workers and request not in self._ordered:
-            pool = get_reusable_executor(
-                self.workers,
-                timeout=IDLE_WORKER_SECONDS,
-                initializer=_end_with,
-                initargs=(os.getpid(),),
-            )
+            pool = self._pool()
             self._ordered[request] = [pool.submit(_make, request, n) for n in _tasks(request)]
 
     def would_wait(self, request: Request) -> bool:
@@ -61,10 +59,28 @@ class Supply:
         packs, ranks = zip(*parts, strict=True)
         return join(packs), np.concatenate(ranks)
 
+    def best_prizes(self, instances: Iterable[Instance]) -> list[float]:
+        """What `lns` collects on each."""
+        each, waiting = self._pool().map if self.workers else map, iter(instances)
+        prizes: list[float] = []
+        # An executor would take in all the matrices at once.
+        while some := list(islice(waiting, INSTANCES_PER_TASK * max(1, self.workers))):
+            prizes += each(_best_prize, some)
+        return prizes
+
     def cancel(self) -> None:
         while self._ordered:
             for task in self._ordered.popitem()[1]:
                 task.cancel()
+
+    def _pool(self) -> Executor:
+        pool: Executor = get_reusable_executor(
+            self.workers,
+            timeout=IDLE_WORKER_SECONDS,
+            initializer=_end_with,
+            initargs=(os.getpid(),),
+        )
+        return pool
 
 
 def search_ranks(form: PathForm) -> Ranks:
@@ -74,6 +90,11 @@ def search_ranks(form: PathForm) -> Ranks:
     ranks = np.zeros(form.size, np.int16)
     ranks[stops] = np.arange(1, len(stops) + 1)
     return ranks
+
+
+def _best_prize(instance: Instance) -> float:
+    form = PathForm.of(instance)
+    return float(form.prizes[search_ranks(form) > 0].sum())
 
 
 def _end_with(parent: int) -> None:
