@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from opbench.instance import Instance
 
+# The system waits for a subprocess for at most 2**31 ms.
+MAX_SECONDS = 2e6
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -21,6 +24,7 @@ class Context:
     """The conditions of one solve. Its clock starts when it is made."""
 
     time_limit: float = 10.0
+    """Always finite: an infinite one becomes MAX_SECONDS."""
     seed: int = 0
     """From 0 to 2**31 - 1, which every library accepts."""
     threads: int = 1
@@ -28,6 +32,9 @@ class Context:
     """`cpu`, `cuda`, or `auto` for CUDA where there is one."""
     on_report: Callable[[Sequence[int]], None] | None = None
     started: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "time_limit", min(self.time_limit, MAX_SECONDS))
 
     def remaining(self) -> float:
         """Seconds left, never below zero."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from opbench.errors import InputError, unknown_name
 from opbench.generators import Recipe
 from opbench.instance import Instance
+from opbench.solver import MAX_SECONDS
 
 DEVICES = ("auto", "cpu", "cuda")
-MAX_SECONDS = 1e7
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The heuristic peers give feasible, sensible routes."""
 
 import json
+import math
 import sys
 
 import numpy as np
@@ -72,6 +73,15 @@ def op_solver(tmp_path, monkeypatch):
 
 
 [TOUR] = generate("kool-unif", n=16, count=1)
+
+
+@pytest.mark.parametrize("name", ["milp", "bnc", "cpsat", "pyvrp", "ea4op", "lns"])
+def test_no_time_limit_is_no_reason_to_fail(op_solver, name):
+    op_solver()
+    solver, roomy = load_solver(name), TOUR.replace(budget=100)
+    if reason := solver.unsupported(roomy):
+        pytest.skip(reason)
+    assert check_route(roomy, solver.solve(roomy, Context(math.inf)).route).prize > 0
 
 
 def test_ea4op_reads_the_route_and_the_programs_own_time(op_solver):

@@ -1,6 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -18,6 +21,16 @@ from truth import awkward_instance, brute_force, shared
 def solve(instance, iterations=3_000, **context):
     solution = Lns(iterations).solve(instance, Context(time_limit=600, **context))
     return check_route(instance, solution.route)
+
+
+def test_ctrl_c_stops_every_thread():
+    [instance], main = generate("kool-unif", 1000, 1), threading.main_thread().ident
+    Lns().setup(Context())
+    threading.Timer(0.5, signal.pthread_kill, (main, signal.SIGINT)).start()
+    started = time.perf_counter()
+    with pytest.raises(KeyboardInterrupt):
+        Lns().solve(instance, Context(time_limit=60, threads=2))
+    assert time.perf_counter() - started < 30
 
 
 def test_it_matches_brute_force():

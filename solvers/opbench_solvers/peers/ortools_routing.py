@@ -85,5 +85,5 @@ def _parameters(strategy: int, seconds: float) -> Any:
     operators = parameters.local_search_operators
     operators.use_extended_swap_active = BOOL_TRUE
     operators.use_swap_active_chain = BOOL_FALSE
-    parameters.time_limit.FromMicroseconds(max(int(1e6 * min(seconds, 1e9)), 1))
+    parameters.time_limit.FromMicroseconds(max(int(1e6 * seconds), 1))
     return parameters

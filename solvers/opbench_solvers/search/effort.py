@@ -6,7 +6,6 @@ from opbench import Context
 from opbench_solvers.search.state import Records
 
 SECONDS_PER_STEP = 3e-6  # a first guess, until there are steps to measure
-LONGEST_SECONDS = 1e9  # stands in for no limit
 # The time kept back for handing in the answer.
 SPARE_SHARE, MOST_SPARE_SECONDS = 0.03, 0.02
 
@@ -16,7 +15,7 @@ class Effort:
         self._context, self._iterations, self._totals = context, iterations, totals
         self._spare = min(SPARE_SHARE * context.time_limit, MOST_SPARE_SECONDS)
         self._began = time.perf_counter()
-        self.total = iterations or min(context.remaining() - self._spare, LONGEST_SECONDS)
+        self.total = iterations or context.remaining() - self._spare
 
     def used(self) -> float:
         if self._context.remaining() <= self._spare:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Lock
 
@@ -63,7 +63,10 @@ class Lns(Solver):
             schedules[0].run()
         else:
             with ThreadPoolExecutor(len(schedules)) as pool:
-                list(pool.map(Schedule.run, schedules))
+                try:
+                    list(pool.map(Schedule.run, schedules))
+                finally:  # Ctrl-C reaches only this thread, and the pool waits for the others
+                    leader.dismissed = True
         return Solution(leader.route())
 
 
@@ -74,9 +77,11 @@ class _Leader:
         self._form, self._context, self._lock = form, context, Lock()
         self._path = form.path(form.instance.trivial_route)
         self._rank, self._reported = (-1.0, 0.0, b""), -1.0
-        self._next_report = 0.0
+        self._next_report, self.dismissed = 0.0, False
 
     def offer(self, prize: float, cost: float, path: Integers) -> None:
+        if self.dismissed:
+            raise CancelledError
         # Rounding hides the order of summing, and no tie is left to which thread came first.
         rank = (round(prize, 8), -cost, path.tobytes())
         with self._lock:
