@@ -238,6 +238,8 @@ def test_proposals_are_the_likeliest_legal_moves_up_to_lambda():
         ("ptrnet", {"freeze": True}, "has none"),
         ("pqn", {"freeze": True}, "needs a trained pointer"),
         (ONWARD, {"freeze": True, "returns": "one-step"}, "use no judge"),
+        (ONWARD, {"freeze": True, "minutes": 1}, "in rounds"),
+        ("pqn", {"teacher": "beam", "returns": "lns"}, "lns as the teacher"),
         ("ptrnet", {"width": 128}, "the LSTM is fixed"),
         ("pqn-attention", {"width": 100}, "multiple of 8"),
         (f"pqn-attention:weights={SHIPPED}/pqn-attention.safetensors", {"layers": 2}, "keep their"),

@@ -9,6 +9,8 @@ from opbench_solvers.learned.arithmetic import Linear
 from opbench_solvers.learned.view import CURRENT, View
 
 POOLS = 5
+# Training shows the judge no less likely move, and beyond it the correction would grow unchecked.
+LEAST_LOG_PROBABILITY = -5.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Judge(nn.Module):
         facts = [
             (backed_up - moves.value) / unit,
             moves.rewards / unit,
-            moves.log_probabilities / 2,
+            moves.log_probabilities.clamp(min=LEAST_LOG_PROBABILITY) / 2,
         ]
         states = self.from_before(moves.before) + self.from_after(moves.after)
         hidden = nn.functional.gelu(states / 3 + self.from_move(torch.stack(facts, 1)))

@@ -66,8 +66,9 @@ def load_model(path: Path, encoder: Encoder, device: torch.device) -> Model:
         raise InputError(f"{path} is for the {facts['encoder']} encoder, but {encoder} is needed")
     sizes = {name: facts[name] for name in ("width", "layers") if name in facts}
     network = new_network(Design(encoder, **sizes), seed=0).to(device)
+    untrained = _judge_tensors(network)
     try:
-        network.load_state_dict(_judge_tensors(network) | tensors)
+        network.load_state_dict(tensors if tensors.keys() & untrained else untrained | tensors)
     except RuntimeError:
         raise InputError(f"{path} does not have the layers of the {encoder} network") from None
     if not all(tensor.isfinite().all() for tensor in tensors.values()):

@@ -29,16 +29,18 @@ def study(
     """Gap and time from λ = 1 to n, for tabular and deep Q-functions."""
     measuring.check_count(count)
     sets = {size: generate("paper", size, count, context.seed) for size in measuring.as_sizes(n)}
+    from_pointer = f"pqn:weights={SHIPPED / 'ptrnet.safetensors'}"
     solvers = {
         "shipped": "pqn",
         "shipped, no cutoff": "pqn:cutoff=0",
         f"tabular, {TABULAR_EPISODES} episodes": f"pqn-tabular:episodes={TABULAR_EPISODES}",
+        "no training of Q": f"{from_pointer}:cutoff=0",
     }
     parts = []
     with TemporaryDirectory() as folder:
         for returns in track(BRIEF_TRAINING, "Training"):
             trained = train(
-                f"pqn:weights={SHIPPED / 'ptrnet.safetensors'}",
+                from_pointer,
                 Path(folder, returns),
                 minutes=minutes,
                 returns=returns,
@@ -61,9 +63,11 @@ def study(
     method = (
         f"{count} instances of the paper's family per size. {measuring.reference_note(results)} "
         "The shipped pqn skips candidates that its pointer finds very unlikely; every other row "
-        "weighs all λ. The two briefly trained rows start from the shipped ptrnet and train for "
-        f"{minutes:g} min each, so they compare the two losses at equal cost. The table learns on "
-        "the instance at hand: it is a search, and the others are not."
+        "weighs all λ. The table learns on the instance at hand: it is a search, and the others "
+        "are not. The last three rows start from the shipped ptrnet, and two of them train for "
+        f"{minutes:g} min, with one seed. The one-step row picks by Q at s alone, as the paper "
+        "does. The other deep rows also read the value of s′, which ptrnet already estimates, so "
+        "the row with no training shows what that reading alone is worth."
     )
     with figure_style():
         sized = [Section(f"n = {size}", _blocks(rows)) for size, rows in results.groupby("n")]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
+from matplotlib.lines import Line2D
 
 from opbench import Context, Instance, generate
 from opbench.datasets import dataset_files, load_dataset
@@ -86,22 +87,25 @@ def _curves(solver: str) -> Picture:
     figure, losses = new_figure()
     rewards = losses.twinx()
     begun = 0.0
+    drawn: dict[object, Line2D] = {}
     for stage in facts["stages"]:
         points = pd.DataFrame(stage["curves"], dtype=float)
         points.index = pd.Index((begun + points["seconds"]) / 60)
         # The clock may end a stage a few batches into a round, whose losses then mean little.
-        cut_short = points["examples"] < points["examples"].median() / 4
-        points.loc[cut_short, ["pointer_loss", "q_loss"]] = np.nan
+        if points["examples"].iloc[-1] < points["examples"].median() / 4:
+            points.loc[points.index[-1], ["pointer_loss", "q_loss"]] = np.nan
+        frozen = stage["plan"].get("freeze")
+        q_colour, q_label = (COLOURS[3], "judge's loss") if frozen else (COLOURS[1], "Q's loss")
         lines = [
             *losses.plot(points["pointer_loss"], color=COLOURS[0], label="pointer's loss"),
-            *losses.plot(points["q_loss"], color=COLOURS[1], label="Q's loss"),
+            *losses.plot(points["q_loss"], color=q_colour, label=q_label),
             *rewards.plot(points["reward_percent"].dropna(), "o-", c=COLOURS[2], label="reward"),
         ]
+        drawn |= {line.get_label(): line for line in lines if np.isfinite(line.get_ydata()).any()}
         losses.axvline(begun / 60, color="grey", linestyle=":")
         begun += stage["seconds"]
     losses.set(xlabel="Minutes of training", ylabel="Loss", ylim=(0, None), xlim=(0, None))
     rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(94, 100))
     rewards.grid(False)
-    drawn = [line for line in lines if np.isfinite(line.get_ydata()).any()]
-    figure.legend(handles=drawn, loc="outside upper center", ncols=3)
+    figure.legend(handles=list(drawn.values()), loc="outside upper center", ncols=4)
     return Picture(f"curves-{solver}", f"{solver}. Dots mark the start of a stage.", figure)

@@ -49,14 +49,7 @@ class Plan:
         for name, choices in (("teacher", Teacher), ("returns", Returns)):
             if getattr(self, name) not in get_args(choices):
                 raise unknown_name(name, getattr(self, name), get_args(choices))
-        if (self.returns != "rollout" or self.freeze) and not self.learns_q:
-            raise InputError(
-                "returns and freeze are for a Q-function, and a pointer network has none"
-            )
-        if self.freeze and self.starts_from is None:
-            raise InputError("freeze needs a trained pointer: give SOLVER:weights=PATH")
-        if self.freeze and self.returns == "one-step":
-            raise InputError("freeze trains the judge alone, and one-step returns use no judge")
+        self._check_q_options()
         if self.round_size > LARGEST_ROUND_SIZE:
             raise InputError(
                 f"the round size is {self.round_size}, but can be at most {LARGEST_ROUND_SIZE}"
@@ -70,6 +63,22 @@ class Plan:
             Recipe(self.family or "paper", n, 0, 0)
             if n > curriculum.LARGEST_N:
                 raise InputError(f"n is {n}, but training takes at most {curriculum.LARGEST_N}")
+
+    def _check_q_options(self) -> None:
+        if (self.returns != "rollout" or self.freeze) and not self.learns_q:
+            raise InputError(
+                "returns and freeze are for a Q-function, and a pointer network has none"
+            )
+        if self.teacher == "beam" and self.returns == "lns":
+            raise InputError("returns from lns need lns as the teacher, or they outdo its moves")
+        if not self.freeze:
+            return
+        if self.starts_from is None:
+            raise InputError("freeze needs a trained pointer: give SOLVER:weights=PATH")
+        if self.returns == "one-step":
+            raise InputError("freeze trains the judge alone, and one-step returns use no judge")
+        if self.rounds is None:  # labelling takes nearly all the time, and could leave none
+            raise InputError("give the length of a frozen run in rounds, such as 12")
 
     @property
     def design(self) -> Design:
