@@ -185,6 +185,8 @@ class PtrNetAttention(PtrNet):
 class PqnAttention(Pqn):
     """The Pointer Q-Network with an attention encoder over the cost matrix."""
 
+    cutoff: float = 0.03
+
     encoder: ClassVar[Encoder] = "attention"
     shipped: ClassVar[str] = "pqn-attention"
 
