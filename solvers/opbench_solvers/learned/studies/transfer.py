@@ -108,4 +108,4 @@ def _curves(solver: str) -> Picture:
     rewards.set(ylabel="Validation reward, % of the teacher's", ylim=(94, 100))
     rewards.grid(False)
     figure.legend(handles=list(drawn.values()), loc="outside upper center", ncols=4)
-    return Picture(f"curves-{solver}", f"{solver}. Dots mark the start of a stage.", figure)
+    return Picture(f"curves-{solver}", f"{solver}. A dotted line starts a stage.", figure)
