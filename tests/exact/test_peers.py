@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 import sys
 
 import numpy as np
@@ -25,6 +26,13 @@ def test_routes_pass_the_checker(library):
     for seed in range(90):
         instance = awkward_instance(seed)
         check_route(instance, library.solve(instance, Context(0.01 * (seed % 2))).route)
+
+
+def test_ctrl_c_still_raises_after_a_solve(library):
+    for seed in range(10):
+        library.solve(awkward_instance(seed), Context(0.01 * (seed % 2)))
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
 
 
 @pytest.mark.parametrize("end", [0, None, 3])

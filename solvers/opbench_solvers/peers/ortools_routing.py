@@ -85,5 +85,7 @@ def _parameters(strategy: int, seconds: float) -> Any:
     operators = parameters.local_search_operators
     operators.use_extended_swap_active = BOOL_TRUE
     operators.use_swap_active_chain = BOOL_FALSE
+    # Its fallback on CP-SAT would leave Ctrl-C killing the caller's interpreter.
+    parameters.sat_parameters.catch_sigint_signal = False
     parameters.time_limit.FromMicroseconds(max(int(1e6 * seconds), 1))
     return parameters
