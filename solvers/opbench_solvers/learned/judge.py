@@ -9,7 +9,7 @@ from opbench_solvers.learned.arithmetic import Linear
 from opbench_solvers.learned.view import CURRENT, View
 
 POOLS = 5
-# Training shows the judge no less likely move, and beyond it the correction would grow unchecked.
+# Training seldom shows the judge a less likely move, so there its correction could grow unchecked.
 LEAST_LOG_PROBABILITY = -5.0
 
 
